@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from stylo_spark.kernels.bags import bags
 from stylo_spark.kernels.nearest import keep_nearest
+from stylo_spark.kernels.products import multiply
 from stylo_spark.kernels.ranking import NOBODY, keep_highest
 from stylo_spark.kernels.screens import screen_of
-from stylo_spark.kernels.search import LANES_32, LANES_64, multiply, sum_all_pairs
+from stylo_spark.kernels.search import LANES_32, LANES_64, sum_all_pairs
 from stylo_spark.kernels.shingles import shingles
 from stylo_spark.kernels.tokens import look_up, select_words, token_hashes
 from stylo_spark.methods.search import sparse

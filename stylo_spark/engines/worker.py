@@ -3,8 +3,10 @@
 This imports only the standard library, so that a worker that lacks one of ours can still say which.
 """
 
+import ctypes
 import gc
 import os
+import platform
 import socket
 import sys
 from collections.abc import Callable, Mapping
@@ -15,6 +17,8 @@ from typing import Any
 from stylo_spark.errors import StyloError
 
 TASK_MODULE = "stylo_spark.stages.attribute"  # importing it loads the libraries that every job's tasks need
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # see mallopt(3)
 
 Variables = Mapping[str, str | None]  # that replace a worker's own; None removes one
 
@@ -37,6 +41,7 @@ def run_task(function: Callable[[Any], Any], item: Any, variables: Variables, th
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
+    _reuse_memory()
     try:
         with _thread_pools().limit(limits=threads):
             result = function(item)
@@ -53,6 +58,14 @@ def checked(result: Any) -> Any:
     if isinstance(result, Failure):
         raise result.error
     return result
+
+
+@cache
+def _reuse_memory() -> None:
+    """glibc would give every freed array back to the system, and a tenth of a job would go on page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in ((M_MMAP_THRESHOLD, 32 * 2**20), (M_TRIM_THRESHOLD, 256 * 2**20)):
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 @cache

@@ -1,41 +1,45 @@
-"""N-grams of symbols, each packed into 64 bits, and their columns among those that are kept."""
+"""N-grams of symbols, each packed into 64 bits, and the counts of those that are kept."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from stylo_spark.kernels.bags import empty_tally
 from stylo_spark.kernels.compiled import I32, I64, U64, U, compiled
 from stylo_spark.kernels.tokens import GOLDEN
 
-MOST_ORDERS = 3  # lengths of n-gram in one view
 TABLE_BITS = 17  # a few thousand keys then seldom share a slot, and the table stays in the processor's cache
+COPIED_AT_ONCE = 8  # symbols. Few words are longer, and a loop of one length is the quickest.
+
+Orders = tuple[int, int]  # the shortest and the longest n-grams
 
 
-def symbol_bits(orders: tuple[int, int]) -> int:
+def symbol_bits(orders: Orders) -> int:
     """How many bits of a key each symbol takes. No processor shifts by all 64."""
     return min(32, 64 // orders[1])
 
 
-def gram_keys(
-    units: I32, offsets: I64, starts: I64, symbols: I32, orders: tuple[int, int]
-) -> tuple[U64, I64]:
-    """Every n-gram of each passage, and the offsets of each passage's. No symbol may be 0.
+def gram_masks(orders: Orders) -> list[tuple[int, np.uint64]]:
+    """Each length, and the bits of a window that are its n-gram."""
+    return [(n, U(2 ** (symbol_bits(orders) * n) - 1)) for n in range(orders[0], orders[1] + 1)]
 
-    Unit u is spelled symbols[starts[u] : starts[u + 1]].
+
+def gram_windows(units: I32, offsets: I64, starts: I64, symbols: I32, orders: Orders) -> tuple[U64, I64]:
+    """For each symbol of each passage, the symbols that end with it; and the offsets of each passage's.
+
+    Unit u is spelled symbols[starts[u] : starts[u + 1]]. No symbol may be 0.
 
     Reference:
-        bits = symbol_bits(orders)
         for passage in np.split(units, offsets[1:-1]):
             text = [int(s) for u in passage for s in symbols[starts[u] : starts[u + 1]]]
             yield [
-                sum(symbol << bits * i for i, symbol in enumerate(reversed(text[end - n : end])))
-                for end in range(len(text) + 1)
-                for n in range(orders[0], min(end, orders[1]) + 1)
+                sum(symbol << symbol_bits(orders) * i for i, symbol in enumerate(text[end::-1])) % 2**64
+                for end in range(len(text))
             ]
     """
-    bits = symbol_bits(orders)
-    masks = np.array([2 ** (bits * n) - 1 for n in range(orders[0], orders[1] + 1)], U)
-    keys, bounds = np.empty(_spelled(units, starts) * len(masks) + MOST_ORDERS, U), np.zeros_like(offsets)
-    _roll(units, offsets, starts, symbols, masks, orders[0], U(bits), keys, bounds)
-    return keys[: bounds[-1]], bounds
+    size = _spelled(units, starts)
+    windows, bounds = np.empty(size + COPIED_AT_ONCE, U), np.zeros_like(offsets)
+    _roll(units, offsets, starts, symbols, U(symbol_bits(orders)), windows, bounds)
+    return windows[:size], bounds
 
 
 @compiled
@@ -48,28 +52,23 @@ def _spelled(units: I32, starts: I64) -> int:
 
 @compiled
 def _roll(
-    units: I32,
-    offsets: I64,
-    starts: I64,
-    symbols: I32,
-    masks: U64,
-    shortest: int,
-    bits: np.uint64,
-    keys: U64,
-    bounds: I64,
+    units: I32, offsets: I64, starts: I64, symbols: I32, bits: np.uint64, windows: U64, bounds: I64
 ) -> None:
-    used, orders = U(0), len(masks)
-    first, second, third = masks[0], masks[min(1, orders - 1)], masks[orders - 1]
+    used = U(0)
     for passage in range(len(offsets) - 1):
-        window, seen = U(0), 0
+        first = used
         for i in range(U(offsets[passage]), U(offsets[passage + 1])):
-            unit = np.uint32(units[i])
-            for j in range(U(starts[unit]), U(starts[unit + 1])):
-                window, seen = window << bits | U(symbols[j]), seen + 1
-                # All are written, which is quicker than a loop of varying length. Only whole ones are kept.
-                keys[used], keys[used + U(1)] = window & first, window & second
-                keys[used + U(2)] = window & third
-                used += U(max(0, min(orders, seen - shortest + 1)))
+            start, stop = U(starts[np.uint32(units[i])]), U(starts[np.uint32(units[i] + 1)])
+            if stop - start <= COPIED_AT_ONCE and start + U(COPIED_AT_ONCE) <= len(symbols):
+                for j in range(U(COPIED_AT_ONCE)):
+                    windows[used + j] = symbols[start + j]
+            else:
+                for j in range(stop - start):
+                    windows[used + j] = symbols[start + j]
+            used += stop - start
+        window = U(0)
+        for i in range(first, used):
+            windows[i] = window = window << bits | windows[i]
         bounds[passage + 1] = used
 
 
@@ -77,22 +76,44 @@ def slots_of(keys: U64) -> U64:
     return keys * GOLDEN >> U(64 - TABLE_BITS)
 
 
-def gram_columns(keys: U64, kept: U64) -> I32:
-    """Each key's place in `kept`, or else len(kept). No two kept keys may have the same slot.
+def gram_counts(windows: U64, bounds: I64, orders: Orders, kept: U64) -> tuple[csr_array, I64]:
+    """Each passage's counts of the kept n-grams, and its number of all. No two kept keys may share a slot.
 
     Reference:
-        places = {key: place for place, key in enumerate(kept)}
-        return [places.get(key, len(kept)) for key in keys]
+        for passage in np.split(windows, bounds[1:-1]):
+            keys = np.concatenate([passage[n - 1 :] & mask for n, mask in gram_masks(orders)])
+            yield [(keys == key).sum() for key in kept], len(keys)
     """
-    table, columns = np.full(2**TABLE_BITS, len(kept), np.uint16), np.empty(len(keys), np.int32)
-    table[slots_of(kept)] = np.arange(len(kept))
-    _find(keys, table, np.append(kept, U(0)), columns)
-    return columns
+    width, (lengths, masks) = len(kept), map(np.array, zip(*gram_masks(orders), strict=True))
+    totals = (np.diff(bounds)[:, None] - lengths + 1).clip(0).sum(axis=1)
+    # An empty slot may name any column, since the key will not match. Adding 0 to the same one would queue.
+    table = np.resize(np.arange(width, dtype=np.uint16), 2**TABLE_BITS)
+    table[slots_of(kept)] = np.arange(width)
+    columns, counts = np.empty((2, np.minimum(totals, width).sum() + 1), np.int32)
+    starts, tally = np.zeros(len(bounds), np.int32), np.zeros(width, np.int32)
+    _count(windows, bounds, orders[0], masks, table, kept, tally, starts, columns, counts)
+    return csr_array((counts[: starts[-1]], columns[: starts[-1]], starts), (len(totals), width)), totals
 
 
 @compiled
-def _find(keys: U64, table: np.ndarray, kept: U64, columns: I32) -> None:
-    for i in range(len(keys)):
-        column = table[keys[i] * GOLDEN >> U(64 - TABLE_BITS)]
-        # No branch: whether an n-gram is kept is too random to predict.
-        columns[i] = column + (kept[column] != keys[i]) * (len(kept) - 1 - column)
+def _count(
+    windows: U64,
+    bounds: I64,
+    shortest: int,
+    masks: U64,
+    table: np.ndarray,
+    kept: U64,
+    tally: I32,
+    starts: I32,
+    columns: I32,
+    counts: I32,
+) -> None:
+    for passage in range(len(bounds) - 1):
+        for order in range(len(masks)):
+            mask = masks[order]
+            for i in range(U(bounds[passage] + shortest + order - 1), U(bounds[passage + 1])):
+                key = windows[i] & mask
+                column = table[key * GOLDEN >> U(64 - TABLE_BITS)]
+                # No branch: whether an n-gram is kept is too random to predict.
+                tally[column] += kept[column] == key
+        starts[passage + 1] = empty_tally(tally, U(starts[passage]), columns, counts)

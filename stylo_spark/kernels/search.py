@@ -12,11 +12,17 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from stylo_spark.kernels.compiled import F32, F64, I64, Sparse, U, compiled
+from stylo_spark.kernels.compiled import F64, I64, Sparse, U, compiled
 
 TILE_BYTES = 256  # one marker's weights for a tile of queries: eight AVX2 registers
 LANES_32, LANES_64 = TILE_BYTES // 4, TILE_BYTES // 8
 CACHE_LINE = 64  # bytes
+
+
+def spread(builder: ir.IRBuilder, value: ir.Value, vector: ir.VectorType) -> ir.Value:
+    """The value in every lane."""
+    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
 def _accumulator(overlap: bool) -> Any:
@@ -49,17 +55,16 @@ def _accumulator(overlap: bool) -> Any:
             column = builder.zext(builder.load(builder.gep(columns, [k])), i64)
             weights = builder.load(builder.gep(tile, [column]), align=2)
             value = context.cast(builder, builder.load(builder.gep(values, [k])), given, sample)
-            spread = builder.insert_element(vector(None), value, i32(0))
-            spread = builder.shuffle_vector(spread, spread, ir.VectorType(i32, lanes)(None))
+            across = spread(builder, value, vector)
             if overlap:
                 less = builder.icmp_signed if whole else builder.fcmp_ordered
-                term = builder.select(less("<", weights, spread), weights, spread)
+                term = builder.select(less("<", weights, across), weights, across)
             elif whole:  # the upper 16 bits of each product, which is one instruction
                 wide = ir.VectorType(i32, lanes)
-                product = builder.mul(builder.sext(weights, wide), builder.sext(spread, wide))
+                product = builder.mul(builder.sext(weights, wide), builder.sext(across, wide))
                 term = builder.trunc(builder.ashr(product, wide([i32(16)] * lanes)), vector)
             else:
-                term = builder.fmul(weights, spread, flags=["contract"])
+                term = builder.fmul(weights, across, flags=["contract"])
             added = builder.add(total, term) if whole else builder.fadd(total, term, flags=["contract"])
             total.add_incoming(added, body)
             k.add_incoming(builder.add(k, i64(1)), body)
@@ -79,12 +84,19 @@ _products, _overlaps = _accumulator(overlap=False), _accumulator(overlap=True)
 @compiled
 def sum_row(tile: np.ndarray, matrix: Sparse, row: int, overlap: bool, out: np.ndarray) -> None:
     """Sets `out` to Σ tile[column] * value over a row's entries; with `overlap`, min in place of *."""
-    starts, columns, values = matrix
+    sum_entries(tile, matrix, matrix[0][row], matrix[0][row + 1], overlap, out)
+
+
+@compiled
+def sum_entries(
+    tile: np.ndarray, matrix: Sparse, start: int, stop: int, overlap: bool, out: np.ndarray
+) -> None:
+    _, columns, values = matrix
     addresses = tile.ctypes.data, columns.ctypes.data, values.ctypes.data, out.ctypes.data
     if overlap:
-        _overlaps(out[0], values.dtype.type(0), addresses, starts[row], starts[row + 1])
+        _overlaps(out[0], values.dtype.type(0), addresses, start, stop)
     else:
-        _products(out[0], values.dtype.type(0), addresses, starts[row], starts[row + 1])
+        _products(out[0], values.dtype.type(0), addresses, start, stop)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.number]) -> np.ndarray:
@@ -93,15 +105,6 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type[np.number]) -> np.ndarray:
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
-
-
-def tiles_of(matrix: F32) -> F32:
-    """The matrix cut into tiles of LANES_32 columns, as `multiply` takes it."""
-    height, width = matrix.shape
-    tiles = aligned_zeros((-(-width // LANES_32), height, LANES_32), np.float32)
-    for tile, start in zip(tiles, range(0, width, LANES_32), strict=True):
-        tile[:, : width - start] = matrix[:, start : start + LANES_32]
-    return tiles
 
 
 @compiled
@@ -114,12 +117,12 @@ def lay(queries: Sparse, first: int, lanes: int, tile: np.ndarray, factor: float
 
 
 @compiled
-def add_row(matrix: Sparse, row: int, sign: int, dense: F64) -> None:
-    """Adds sign * matrix[row] to `dense`, leaving out any columns past its end."""
+def add_row(matrix: Sparse, row: int, factor: float, dense: F64) -> None:
+    """Adds factor * matrix[row] to `dense`, leaving out any columns past its end."""
     starts, columns, values = matrix
     for k in range(U(starts[row]), U(starts[row + 1])):
         if columns[k] < len(dense):
-            dense[np.uint32(columns[k])] += sign * values[k]
+            dense[np.uint32(columns[k])] += factor * values[k]
 
 
 @compiled
@@ -165,18 +168,6 @@ def sum_given_pairs(
         lay(queries, rows[i], 1, dense.T, 1.0)
         out[i] = sum_of_pair(dense[0], targets, partners[i], overlap)
         lay(queries, rows[i], 1, dense.T, 0.0)
-
-
-@compiled
-def multiply(rows: Sparse, tiles: F32, out: F32) -> None:
-    """Multiplies sparse rows by a matrix that is cut into tiles of LANES_32 columns.
-
-    Reference:
-        out[:] = rows @ np.hstack(tiles)
-    """
-    for t in range(len(tiles)):
-        for row in range(len(out)):
-            sum_row(tiles[t], rows, row, False, out[row, t * LANES_32 :])
 
 
 @compiled

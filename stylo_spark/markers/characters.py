@@ -18,7 +18,7 @@ APOSTROPHES = "'’‘ʼ`´\u1fef\u1ffd"
 QUOTES = APOSTROPHES + '"“”„‟‚‛«»‹›「」『』＂'
 HYPHENS = "-‐‑"
 DASHES = "‒–—―⸺⸻"
-OPENING, CLOSING = r"\[{⟨〈〔【（［", r"\]}⟩〉〕】）］"
+OPENING, CLOSING = "[{⟨〈〔【（［", "]}⟩〉〕】）］"
 # Plain-text editions use these for italics and scene breaks, where other formats have markup.
 LAYOUT = "_*\u200b\ufffd"
 
@@ -74,14 +74,19 @@ def _sign(spelling: str) -> str:
 
 def round_brackets(tokens: pa.Array) -> pa.Array:
     """Their shape is the printer's choice."""
-    for pattern, bracket in ((f"^[{OPENING}]$", "("), (f"^[{CLOSING}]$", ")")):
-        tokens = pc.replace_substring_regex(tokens, pattern, bracket)
+    for shapes, bracket in ((OPENING, "("), (CLOSING, ")")):
+        tokens = pc.if_else(pc.is_in(tokens, pa.array(list(shapes))), bracket, tokens)
     return tokens
 
 
+def code_points(tokens: pa.Array) -> NDArray[np.int32]:
+    """Of the tokens, end to end."""
+    (joined,) = pc.binary_join(pa.ListArray.from_arrays([0, len(tokens)], tokens.cast(pa.string())), "")
+    return np.frombuffer(joined.as_py().encode("utf-32-le"), np.int32)
+
+
 def are_words(tokens: pa.Array) -> NDArray[np.bool_]:
-    firsts = "".join(pc.utf8_slice_codeunits(tokens, 0, 1).to_pylist())
-    return np.isin(character_classes()[np.frombuffer(firsts.encode("utf-32-le"), np.int32)], WORD_CLASSES)
+    return np.isin(character_classes()[code_points(pc.utf8_slice_codeunits(tokens, 0, 1))], WORD_CLASSES)
 
 
 def with_final_sigmas(word: str) -> str:

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import squareform
 
-from stylo_spark.kernels.search import F32, F64
+from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.methods.features import Rows
 from stylo_spark.methods.whitening import sum_by
 

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.kernels.held_out import held_out_sums
-from stylo_spark.kernels.search import F64
 from stylo_spark.methods.features import Features, Rows, Tally, row_sums, with_values
 from stylo_spark.methods.method import Comparison
 from stylo_spark.methods.models import Models

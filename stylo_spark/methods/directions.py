@@ -8,11 +8,15 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lu, qr
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.search import F32, F64, multiply, tiles_of
-from stylo_spark.methods.features import Rows, Tally, row_sums
-from stylo_spark.methods.search import every_column, sparse
+from stylo_spark.kernels.bags import column_moments
+from stylo_spark.kernels.compiled import F32, F64
+from stylo_spark.kernels.products import add_scaled
+from stylo_spark.methods.features import Rows, Tally, with_values
+from stylo_spark.methods.products import Tiled
+from stylo_spark.methods.search import sparse
 from stylo_spark.methods.vocabulary import root_rates
 from stylo_spark.methods.whitening import BETWEEN_WORKS_WEIGHT, length_bias, scale_of, sum_by
 from stylo_spark.store.arrays import Arrays
@@ -56,20 +60,20 @@ class LowRankWhitening:
     def __init__(self, model: Directions) -> None:
         scale = model.scale / np.sqrt(model.rest)
         axes = (model.axes * scale * np.sqrt(1 - model.rest / model.variances)[:, None]).astype(np.float32)
-        self.centre, self._weights = model.centre, scale**2
-        self._forth, self._back, self._k = tiles_of(axes.T), tiles_of(axes), len(axes)
+        self.centre, self._weights = model.centre, scale.astype(float) ** 2
         self._centre_along = np.einsum("kd,d->k", axes.astype(float), self.centre)
-        self._pull = self._weights * self.centre - np.einsum(
-            "kd,k->d", axes.astype(float), self._centre_along
+        self._weighted_centre = self._weights * self.centre
+        self._forth, self._back = (
+            Tiled(axes.T),
+            Tiled(-np.vstack([axes, self._weighted_centre], dtype=np.float32)),
         )
+        self._pull = self._weighted_centre - np.einsum("kd,k->d", axes.astype(float), self._centre_along)
         self._centre_square = float((self._pull * self.centre).sum())
 
-    def project(self, rates: csr_array) -> tuple[F64, F64]:
+    def project(self, rates: csr_array) -> tuple[F32, F64]:
         along = self._along(rates)
-        product = rates.toarray()
-        product -= self.centre
-        product *= self._weights
-        product -= _times(every_column(along), self._back)[:, : len(self.centre)]
+        product = self._back.times(np.column_stack([along, np.ones(len(along))]))
+        add_scaled(sparse(rates), self._weights, product)
         return product, self._norms(rates, along)
 
     def along_centre(self, rates: csr_array) -> F64:
@@ -79,18 +83,13 @@ class LowRankWhitening:
         return self._norms(rates, self._along(rates))
 
     def _along(self, rates: csr_array) -> F64:
-        return _times(rates, self._forth)[:, : self._k] - self._centre_along
+        return self._forth.times(rates) - self._centre_along
 
     def _norms(self, rates: csr_array, along: F64) -> F64:
-        terms = self._weights[rates.indices] * rates.data * (rates.data - 2 * self.centre[rates.indices])
-        squares = row_sums(rates, terms) + (self._weights * self.centre**2).sum() - (along**2).sum(axis=1)
-        return np.sqrt(squares.clip(0))
-
-
-def _times(rows: csr_array, tiles: F32) -> F32:
-    product = np.empty((rows.shape[0], tiles.shape[0] * tiles.shape[2]), np.float32)
-    multiply(sparse(rows), tiles, product)
-    return product
+        squares = with_values(rates, rates.data**2) @ self._weights - 2 * (rates @ self._weighted_centre)
+        return np.sqrt(
+            (squares + (self._weighted_centre * self.centre).sum() - (along**2).sum(axis=1)).clip(0)
+        )
 
 
 class Lent(NamedTuple):
@@ -100,11 +99,9 @@ class Lent(NamedTuple):
     authors: F64  # (n_authors, d) their mean root rates
 
 
-def own_scale(passages: Tally) -> F32:
-    roots = root_rates(passages)
-    n, width = roots.shape
-    squares, spreads = (np.bincount(roots.indices, weights, width) for weights in (roots.data**2, None))
-    return scale_of(roots.sum(axis=0, dtype=float), squares + 1 / _events(passages), spreads, n)
+def own_scale(passages: Tally, roots: csr_array) -> F32:
+    spreads, sums, squares = column_moments(roots)
+    return scale_of(sums, squares + 1 / _events(passages), spreads, len(passages))
 
 
 def _events(passages: Tally) -> float:
@@ -116,7 +113,7 @@ class Variation:
 
     def __init__(self, passages: Tally, works: Rows, authors: Rows, folds: Rows, lent: Lent | None) -> None:
         roots, self._lent = root_rates(passages), lent
-        self._scale = lent.directions.scale if lent else own_scale(passages)
+        self._scale = lent.directions.scale if lent else own_scale(passages, roots)
         rates = (passages.counts.sum(axis=0) + 0.5) / max(1, passages.totals.sum())
         self._bias = (length_bias(rates, _events(passages)) * self._scale).astype(np.float32)
 
@@ -186,9 +183,9 @@ def _strongest(rows: F32) -> tuple[F32, F64, float]:
         basis = np.random.default_rng(0).standard_normal(
             (len(rows), DIRECTIONS + SPARE_DIRECTIONS), np.float32
         )
-        for _ in range(2):
-            basis = np.linalg.qr(rows @ (rows.T @ basis)).Q
-        sketch = basis.T @ rows
+        # Only the last basis need be orthonormal.
+        basis = lu(rows @ (rows.T @ basis), permute_l=True, check_finite=False)[0]
+        sketch = qr(rows @ (rows.T @ basis), mode="economic", check_finite=False)[0].T @ rows
     sketch = sketch.astype(float)
     variances, vectors = np.linalg.eigh(sketch @ sketch.T)
     kept = np.argsort(-variances)[: min(DIRECTIONS, width)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features import Features, Rows, take
 from stylo_spark.methods.method import Method

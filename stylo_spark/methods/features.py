@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from stylo_spark.kernels.bags import sum_rows
 from stylo_spark.markers.shards import pack_matrices, unpack_matrix
 from stylo_spark.store.arrays import Arrays
 
@@ -45,12 +46,9 @@ class Tally:
 
     def sum_by(self, groups: Rows, n_groups: int) -> "Tally":
         """Rows whose group is -1 are left out."""
-        rows = np.flatnonzero(groups >= 0).astype(np.int32)
-        where = (groups[rows].astype(np.int32), rows)
-        membership = csr_array((np.ones(len(rows), np.int64), where), shape=(n_groups, len(self)))
-        sums = membership @ self.counts
-        sums.sort_indices()  # the order of a row's terms decides the last bit of a float sum
-        return Tally(sums, membership @ self.totals)
+        totals = np.zeros(n_groups + 1, np.int64)
+        np.add.at(totals, groups, self.totals)
+        return Tally(sum_rows(self.counts, groups, n_groups), totals[:-1])
 
     def rates(self) -> csr_array:
         return with_values(self.counts, self.counts.data / per_entry(self.counts, self.totals))

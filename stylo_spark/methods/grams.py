@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.bags import bags
 from stylo_spark.kernels.compiled import U64
-from stylo_spark.kernels.grams import gram_columns, slots_of
-from stylo_spark.markers.ragged import starts_of
+from stylo_spark.kernels.grams import gram_counts, gram_masks, slots_of
+from stylo_spark.markers.ragged import distinct, starts_of
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.markers.views.letters import Words
@@ -23,7 +22,7 @@ WORDS = Words.name
 # Of one text. Beyond this, what is left to learn is what sets its work apart, which no more text removes.
 MOST_PASSAGES = 32
 PASSAGES_FOR_KEYS = 500
-PASSAGES_AT_ONCE = 32  # their n-grams stay in the processor's cache
+PASSAGES_AT_ONCE = 128  # their n-grams stay in the processor's cache
 
 
 def roots_of(view: str) -> str:
@@ -67,9 +66,13 @@ class Grams:
     def most_widespread(self, view: str, passages: Streams, size: int) -> U64:
         n = len(passages.lengths)
         passages = passages.take(np.arange(0, n, -(-n // PASSAGES_FOR_KEYS)))
-        keys, bounds = VIEWS[view].keys(passages, VIEWS[view].spelling(self.alphabet(passages)))
-        once = np.concatenate([np.unique(each) for each in np.split(keys, bounds[1:-1])])
-        found, spread = np.unique(once, return_counts=True)
+        windows, bounds = VIEWS[view].windows(passages, VIEWS[view].spelling(self.alphabet(passages)))
+        once = [
+            distinct(each[n - 1 :] & mask)
+            for each in np.split(windows, bounds[1:-1])
+            for n, mask in gram_masks(VIEWS[view].orders)
+        ]
+        found, spread = np.unique(np.concatenate(once), return_counts=True)
         order = np.argsort(-spread, kind="stable")
         # An n-gram of one passage cannot link two texts, and "any other word" is no marker.
         ranked = found[order[(spread[order] > 1) & (found[order] != OTHER_WORD)]][: 2 * size]
@@ -101,5 +104,5 @@ class Grams:
         return stack(blocks)
 
     def _count(self, view: str, passages: Streams, spelling: Spelling) -> Tally:
-        keys, bounds = VIEWS[view].keys(passages, spelling)
-        return Tally(bags(gram_columns(keys, self.keys[view]), bounds, len(self.keys[view])), np.diff(bounds))
+        windows, bounds = VIEWS[view].windows(passages, spelling)
+        return Tally(*gram_counts(windows, bounds, VIEWS[view].orders, self.keys[view]))

@@ -14,8 +14,8 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.kernels.held_out import log_likelihoods
-from stylo_spark.kernels.search import F64
 from stylo_spark.methods.features import Features, Rows, row_sums, with_values
 from stylo_spark.methods.method import Comparison, OneClassMethod
 from stylo_spark.methods.models import Models

@@ -1,9 +1,8 @@
 """Ridge logistic regression in which chosen predictors may only count in favour."""
 
 import numpy as np
-from scipy.special import expit
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 
 SLOPE_PENALTY, INTERCEPT_PENALTY = 0.1, 0.01  # of the ridge, on standardised predictors
 
@@ -14,13 +13,15 @@ def logistic(inputs: F64, right: np.ndarray, weights: F64, rising: int | None = 
 
     mean = np.average(inputs, axis=0, weights=weights)
     spread = np.sqrt(np.average((inputs - mean) ** 2, axis=0, weights=weights)).clip(1e-6)
-    design = np.column_stack([(inputs - mean) / spread, np.ones(len(inputs))])
+    design = np.ascontiguousarray(np.vstack([((inputs - mean) / spread).T, np.ones(len(inputs))]))
     ridge = np.array([SLOPE_PENALTY] * len(mean) + [INTERCEPT_PENALTY])
 
     def loss(beta: F64) -> tuple[float, F64]:
-        odds = (design * beta).sum(axis=1)
-        value = (weights * (np.logaddexp(0, odds) - right * odds)).sum() + (ridge * beta**2).sum() / 2
-        return value, (design * (weights * (expit(odds) - right))[:, None]).sum(axis=0) + ridge * beta
+        odds = np.einsum("ji,j->i", design, beta)
+        lesser = np.exp(-np.abs(odds))  # the odds on the less likely side
+        value = (weights * (odds.clip(0) + np.log1p(lesser) - right * odds)).sum()
+        errors = weights * (np.where(odds > 0, 1, lesser) / (1 + lesser) - right)
+        return value + (ridge * beta**2).sum() / 2, np.einsum("ji,i->j", design, errors) + ridge * beta
 
     rising = len(mean) if rising is None else rising
     bounds = [(0, None)] * rising + [(None, None)] * (len(ridge) - rising)

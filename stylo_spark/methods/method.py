@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.methods.features import Features, Rows, Tally, take
@@ -50,6 +50,11 @@ class HeldOut:
         return distances
 
     @property
+    def one_each(self) -> bool:
+        """Whether entry i is for text i and work i."""
+        return all(np.array_equal(each, np.arange(len(self.authors))) for each in (self.texts, self.works))
+
+    @property
     def cells(self) -> tuple[Rows, Rows]:
         """The entries' places in a matrix of texts by authors."""
         return self.texts, self.authors[self.works]
@@ -86,7 +91,7 @@ class Cosines:
     cosines: F64  # (n_texts, n_authors); -inf where holding out leaves the author no text
     author_norms: F64  # (n_texts, n_authors)
     text_norms: F64  # (n_texts,)
-    directions: F64 | None = None  # in one view: (n_texts, d) P (x - c) over the text's length
+    pulls: F32 | None = None  # in one view: (n_texts, d) P (x - c)
 
 
 Weights = dict[str, float]  # of the views, adding up to 1

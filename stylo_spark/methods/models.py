@@ -129,7 +129,7 @@ class Fitted:
         """Adds the root rates' whitened lengths in every fold, which are dear to work out."""
         found = dict(features)
         for family in features.keys() & {ROOTS, *map(roots_of, self.views)}:
-            roots, rates = features[family], features[family].rates()
+            roots, rates = features[family], features[family].rates().sorted_indices()
             norms = np.column_stack([self.whitening_of(family, fold).norms(rates) for fold in range(FOLDS)])
             found[family] = Tally(roots.counts, roots.totals, norms)
         return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.streams import Streams
 from stylo_spark.methods.directions import Directions, Lent
 from stylo_spark.methods.features import Rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features import Tally, with_values
 
 RATE_UNIT = 2**20  # rates are summed as integers, so the order of the texts cannot matter

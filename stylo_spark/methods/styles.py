@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features import Tally
 
 MAPPED_TOKENS, AXES = 300, 50

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.search import F32
+from stylo_spark.kernels.compiled import F32
 from stylo_spark.markers.streams import Streams
 from stylo_spark.methods.directions import Directions, Variation, own_scale
 from stylo_spark.methods.features import Rows
@@ -34,9 +34,9 @@ class ViewModels:
         grams, directions = _grams(passages, views, excluded, OWN_MARKERS), {}
         for view in views:
             counts = grams.count(view, passages)
-            centre = root_rates(counts).mean(axis=0, dtype=float)
+            centre = (roots := root_rates(counts)).mean(axis=0, dtype=float)
             none = np.zeros((0, len(centre)))
-            directions[view] = Directions(own_scale(counts), centre, none, np.zeros(0), np.ones(1))
+            directions[view] = Directions(own_scale(counts, roots), centre, none, np.zeros(0), np.ones(1))
         return cls(grams, directions)
 
     @classmethod

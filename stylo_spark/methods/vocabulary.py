@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.bags import bags
+from stylo_spark.kernels.bags import bags, column_moments, root_sums
 from stylo_spark.kernels.tokens import look_up
 from stylo_spark.markers.characters import are_words
 from stylo_spark.markers.ragged import starts_of
@@ -24,8 +24,7 @@ ROOT_UNIT = 1024  # square roots are kept as integers, so that their sums are ex
 def spread_of(passages: PassageCounts, excluded: Sequence[str]) -> pa.Table:
     """For each word: the passages that have it, and its count."""
     tokens, whole = passages.vocabulary, passages.counts
-    spread = np.bincount(whole.indices, minlength=len(tokens))
-    counts = np.bincount(whole.indices, whole.data, minlength=len(tokens)).astype(np.int64)
+    spread, counts = column_moments(whole)[:2].astype(np.int64, order="C")
     table = pa.table({"token": tokens, "spread": spread, "count": counts}).filter(
         (spread > 0) & are_words(tokens)
     )
@@ -41,11 +40,6 @@ def add_spreads(tables: Sequence[pa.Table]) -> pa.Table:
 def most_widespread(spreads: pa.Table, size: int) -> pa.Table:
     order = [("spread", "descending"), ("count", "descending"), ("token", "ascending")]
     return spreads.take(pc.select_k_unstable(spreads, size, order))
-
-
-def merge_rows(matrix: csr_array, bounds: NDArray[np.integer]) -> csr_array:
-    """Row i is the sum of rows bounds[i] to bounds[i + 1]."""
-    return bags(matrix.indices, matrix.indptr[bounds], matrix.shape[1], matrix.data)
 
 
 @dataclass
@@ -78,8 +72,9 @@ class Vocabulary:
 
 def root_rates(passages: Tally) -> csr_array:
     """The square root makes a token's sampling noise the same whatever its rate."""
-    rates = passages.counts.data / per_entry(passages.counts, passages.totals.astype(np.float32))
-    return with_values(passages.counts, np.sqrt(rates, dtype=np.float32))
+    rates = passages.counts.data.astype(np.float32)
+    rates /= per_entry(passages.counts, passages.totals.astype(np.float32))
+    return with_values(passages.counts, np.sqrt(rates, out=rates))
 
 
 def profile(passages: Tally, sizes: NDArray[np.int64], words: NDArray[np.int64]) -> Features:
@@ -89,12 +84,9 @@ def profile(passages: Tally, sizes: NDArray[np.int64], words: NDArray[np.int64])
     by the root of its length: a long book says more about its author than a short one, but it is still
     one subject and one narrator.
     """
-    bounds = np.append(0, np.cumsum(sizes))
-    roots = root_rates(passages)
-    sums = merge_rows(with_values(roots, np.rint(roots.data * ROOT_UNIT).astype(np.int32)), bounds)
     weights = np.rint(np.sqrt(words)).astype(np.int64).clip(1)
-    weighted = np.rint(sums.data * per_entry(sums, weights / sizes)).astype(np.int32)
+    counts, roots = root_sums(passages.counts, passages.totals, sizes, ROOT_UNIT, weights / sizes)
     return {
-        TOKENS: Tally(merge_rows(passages.counts, bounds), words.copy()),
-        ROOTS: Tally(with_values(sums, weighted), ROOT_UNIT * weights),
+        TOKENS: Tally(counts, words.copy()),
+        ROOTS: Tally(with_values(counts, roots), ROOT_UNIT * weights),
     }

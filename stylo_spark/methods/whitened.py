@@ -5,14 +5,18 @@ lengths. So only a query is multiplied by P, and the texts that it is compared w
 Authors are compared in every view. Neighbours are found by words alone, which costs a tenth as much.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from stylo_spark.kernels.search import F64
+import numpy as np
+from scipy.sparse import csr_array
+
+from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.characters import with_final_sigmas
 from stylo_spark.methods.features import Features, Rows, Tally
 from stylo_spark.methods.grams import WORDS, counts_of, roots_of
 from stylo_spark.methods.method import Comparison, Cosines, Space, VerdictMethod
-from stylo_spark.methods.search import Queries, Targets, all_pairs, every_column, given_pairs
+from stylo_spark.methods.products import Tiled, given_products
+from stylo_spark.methods.search import Queries, Targets, every_column
 from stylo_spark.methods.vocabulary import ROOTS, TOKENS
 
 OWN_WORDS = Space(WORDS, ROOTS, TOKENS)
@@ -42,7 +46,9 @@ class Whitened(VerdictMethod):
         return len(self.models.fitted.vocabulary())
 
     def queries(self, texts: Features, fold: int) -> Queries:
-        return self._queries(ROOTS, texts[ROOTS], fold)[0]
+        pulls, norms, shifts = self._projected(ROOTS, texts[ROOTS], fold)
+        weights = every_column(pulls * _inverse(norms)[:, None])
+        return Queries(weights, np.ones(len(norms)), shifts * _inverse(norms), dense=True)
 
     def targets(self, texts: Features, fold: int) -> Targets:
         roots = texts[ROOTS]
@@ -53,43 +59,38 @@ class Whitened(VerdictMethod):
 
     def _compare(self, space: Space, given: Comparison) -> Cosines:
         family, held = space.roots, given.held
-        queries, text_norms = self._queries(family, given.texts[family], given.fold)
+        texts = self._projected(family, given.texts[family], given.fold)
         authors, cohort = given.authors[family], self.models.fitted.cohort(space.name)
         everyone = [authors, cohort] if cohort else [authors]
         author_norms = np.concatenate([self._norms(family, each, given.fold) for each in everyone])
-        norms = np.tile(author_norms, (len(queries), 1))
-        # (x - c)ᵀ P (mean - c) over the text's length
-        means = given.of_authors(self, family, lambda: list(map(_unscaled, everyone)))
-        along = 1 - np.hstack([all_pairs(queries, each) for each in means])
+        norms = np.tile(author_norms, (len(texts.norms), 1))
+        means = given.of_authors(self, family, lambda: [each.rates() for each in everyone])
+        along = texts.along_all(means)
         if len(held.texts):
             # The mean without a work is (mean - share * work) / (1 - share), which is linear in both.
-            works = held.sums[family]
-            share = np.where(held.emptied, 0, works.totals / authors.totals[held.authors])
-            along_work = 1 - given_pairs(queries, _unscaled(works), held.texts, held.works)
-            along[held.cells] = (along[held.cells] - share[held.works] * along_work) / (1 - share[held.works])
-            same = works.same_as(given.texts[family])
-            work_queries, work_norms = (
-                (queries, text_norms) if same else self._queries(family, works, given.fold)
-            )
-            cross = work_norms * (
-                1 - given_pairs(work_queries, means[0], np.arange(len(works)), held.authors)
-            )
+            sums = held.sums[family]
+            share = np.where(held.emptied, 0, sums.totals / authors.totals[held.authors])
+            along_author = texts.along(means[0], *held.cells)
+            if held.one_each and sums.same_as(given.texts[family]):
+                work_norms, cross = texts.norms, along_author
+            else:
+                works = self._projected(family, sums, given.fold)
+                work_norms, cross = works.norms, works.along(means[0], np.arange(len(sums)), held.authors)
+            along_work = texts.along(sums.rates(), held.texts, held.works)
+            along[held.cells] = (along_author - share[held.works] * along_work) / (1 - share[held.works])
             squares = author_norms[held.authors] ** 2 - 2 * share * cross + (share * work_norms) ** 2
             rest = np.sqrt(squares.clip(0)) / (1 - share)
             # Where the work is much of the author, that subtraction would magnify float32's rounding.
             large = np.flatnonzero(share > 0.25)
-            rest[large] = self._norms(family, authors[held.authors[large]] - works[large], given.fold)
+            rest[large] = self._norms(family, authors[held.authors[large]] - sums[large], given.fold)
             norms[held.cells] = rest[held.works]
-        cosines = (along * _inverse(norms)).clip(-1, 1)
+        cosines = (along * _inverse(texts.norms)[:, None] * _inverse(norms)).clip(-1, 1)
         cosines[held.cells] = np.where(held.emptied[held.works], -np.inf, cosines[held.cells])
-        return Cosines(cosines, norms, text_norms, queries.weights.data.reshape(queries.weights.shape))
+        return Cosines(cosines, norms, texts.norms, texts.pulls)
 
-    def _queries(self, family: str, roots: Tally, fold: int) -> tuple[Queries, F64]:
+    def _projected(self, family: str, roots: Tally, fold: int) -> "_Projected":
         whitening, rates = self.models.fitted.whitening_of(family, fold), roots.rates()
-        directions, norms = whitening.project(rates)
-        directions *= _inverse(norms)[:, None]
-        shifts = whitening.along_centre(rates) * _inverse(norms)
-        return Queries(every_column(directions), np.ones(len(norms)), shifts, dense=True), norms
+        return _Projected(*whitening.project(rates), whitening.along_centre(rates))
 
     def _norms(self, family: str, roots: Tally, fold: int) -> F64:
         if roots.norms is None:
@@ -97,8 +98,19 @@ class Whitened(VerdictMethod):
         return roots.norms[:, fold]
 
 
-def _unscaled(roots: Tally) -> Targets:
-    return Targets(roots.rates(), np.zeros(len(roots)), np.ones(len(roots)))
+class _Projected(NamedTuple):
+    pulls: F32  # P (x - c) for each text x
+    norms: F64
+    shifts: F64  # (x - c)ᵀ P c
+
+    def along(self, rates: csr_array, texts: Rows, partners: Rows) -> F64:
+        """(x - c)ᵀ P (y - c), for text texts[i] and row partners[i]."""
+        return given_products(self.pulls, rates, texts, partners) - self.shifts[texts]
+
+    def along_all(self, blocks: list[csr_array]) -> F64:
+        """The same for every text and every row, summed in float32."""
+        tiled = Tiled(self.pulls.T)
+        return np.hstack([tiled.times(rates).T for rates in blocks]) - self.shifts[:, None]
 
 
 def _inverse(norms: F64) -> F64:

@@ -15,10 +15,11 @@ from scipy.sparse import csr_array, vstack
 from scipy.special import gammaln
 
 from stylo_spark.errors import StyloError
-from stylo_spark.kernels.search import F32, F64, LANES_32, multiply, tiles_of
+from stylo_spark.kernels.bags import column_moments
+from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.streams import PASSAGE_TOKENS
-from stylo_spark.methods.features import Rows, per_entry, row_sums
-from stylo_spark.methods.search import sparse
+from stylo_spark.methods.features import Rows
+from stylo_spark.methods.products import Tiled, given_products
 
 FOLDS = 5
 # Passage noise averages out over a text, but what sets one work apart from its siblings does not.
@@ -38,29 +39,26 @@ class Whitening:
     """One fold's model: a precision matrix P and a centre c."""
 
     def __init__(self, precision: F32, centre: F64) -> None:
-        width, self.centre, self._tiles = len(centre), centre, tiles_of(precision)
-        self._pull = np.einsum("tjl,j->tl", self._tiles, centre).ravel()[:width]  # P c
+        self.centre, self._precision = centre, Tiled(precision)
+        self._pull = np.einsum("jl,j->l", precision, centre)  # P c
         self._centre_square = float((self._pull * centre).sum())
 
-    def project(self, rates: csr_array) -> tuple[F64, F64]:
+    def project(self, rates: csr_array) -> tuple[F32, F64]:
         """P (x - c) for each row x, and its whitened length."""
-        product, norms = self._multiply(rates)
-        return product[:, : len(self.centre)] - self._pull, norms
+        product, rows = self._precision.times(rates), np.arange(rates.shape[0])
+        norms = self._norms(rates, given_products(product, rates, rows, rows))
+        product -= self._pull.astype(np.float32)
+        return product, norms
 
     def along_centre(self, rates: csr_array) -> F64:
         """(x - c)ᵀ P c"""
         return rates @ self._pull - self._centre_square
 
     def norms(self, rates: csr_array) -> F64:
-        starts = range(0, rates.shape[0], ROWS_AT_ONCE)
-        return np.concatenate([[], *(self._multiply(rates[i : i + ROWS_AT_ONCE])[1] for i in starts)])
+        return self._norms(rates, self._precision.quadratic_forms(rates))
 
-    def _multiply(self, rates: csr_array) -> tuple[F32, F64]:
-        product = np.empty((rates.shape[0], len(self._tiles) * LANES_32), np.float32)
-        multiply(sparse(rates), self._tiles, product)
-        own = product[per_entry(rates, np.arange(len(product))), rates.indices]
-        squares = row_sums(rates, rates.data * (own - 2 * self._pull[rates.indices])) + self._centre_square
-        return product, np.sqrt(squares.clip(0))
+    def _norms(self, rates: csr_array, squares: F64) -> F64:
+        return np.sqrt((squares - 2 * (rates @ self._pull) + self._centre_square).clip(0))
 
 
 @dataclass
@@ -84,10 +82,8 @@ def scatter_of(roots: csr_array, works: Rows, authors: Rows) -> Scatter:
     alone = sizes[np.unique(works, return_inverse=True)[1]] == 1
     _add_products(products, roots, np.where(alone, BETWEEN_WORKS_WEIGHT, 1.0))
     _add_products(products, work_sums[sizes > 1], (BETWEEN_WORKS_WEIGHT - 1) / sizes[sizes > 1])
-    squares = np.bincount(roots.indices, roots.data**2, minlength=roots.shape[1]).astype(float)
-    return Scatter(
-        products, squares, np.bincount(roots.indices, minlength=roots.shape[1]), *sum_by(roots, authors)
-    )
+    spreads, _, squares = column_moments(roots)
+    return Scatter(products, squares, spreads.astype(np.int64), *sum_by(roots, authors))
 
 
 class Covariance(NamedTuple):

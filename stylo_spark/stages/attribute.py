@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.engines.engine import Broadcast
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features import Rows
 from stylo_spark.methods.method import Comparison, OneClassMethod, VerdictMethod
 from stylo_spark.methods.registry import verdict_method

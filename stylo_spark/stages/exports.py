@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from stylo_spark.errors import InputError
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.characters import with_final_sigmas
 from stylo_spark.methods.distances import square_distances
 from stylo_spark.methods.method import Method

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features import Rows
 from stylo_spark.methods.method import Comparison, VerdictMethod

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stylo_spark.kernels.compiled import I32, I64, U64
-from stylo_spark.kernels.grams import gram_keys, symbol_bits
+from stylo_spark.kernels.grams import gram_windows, symbol_bits
 from stylo_spark.kernels.tokens import look_up
-from stylo_spark.markers.characters import WORD_CLASSES, character_classes, round_brackets
+from stylo_spark.markers.characters import WORD_CLASSES, character_classes, code_points, round_brackets
 from stylo_spark.markers.streams import Streams
 
 # A symbol is a character's code point, or else one of these.
@@ -32,7 +32,7 @@ class Alphabet(NamedTuple):
     @classmethod
     def of(cls, vocabulary: pa.Array, words: pa.Array, excluded: pa.Array) -> "Alphabet":
         tokens = round_brackets(vocabulary)
-        points = np.frombuffer("".join(tokens.to_pylist()).encode("utf-32-le"), np.int32)
+        points = code_points(tokens)
         starts = np.append(0, np.cumsum(pc.utf8_length(tokens).to_numpy()))
         first = points[starts[:-1]]
         is_word = np.isin(character_classes()[first], WORD_CLASSES)
@@ -64,12 +64,12 @@ class View(ABC):
     def show(self, symbols: Sequence[int], words: Sequence[str]) -> str:
         """An n-gram, for a person to read."""
 
-    def keys(self, passages: Streams, spelling: Spelling) -> tuple[U64, I64]:
+    def windows(self, passages: Streams, spelling: Spelling) -> tuple[U64, I64]:
         units = passages.tokens
         if spelling.by_form is not None:
             units = look_up(spelling.by_form, units) + passages.forms
         offsets = np.append(0, np.cumsum(passages.lengths))
-        return gram_keys(units, offsets, spelling.starts, spelling.symbols, self.orders)
+        return gram_windows(units, offsets, spelling.starts, spelling.symbols, self.orders)
 
     def marker(self, key: int, words: Sequence[str]) -> str:
         bits = symbol_bits(self.orders)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from scipy.special import expit, softmax
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features import Rows
 from stylo_spark.methods.logistic import logistic
 from stylo_spark.methods.method import Weights

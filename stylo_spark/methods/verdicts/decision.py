@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stylo_spark.corpus import named_authors
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.kernels.ranking import keep_highest
-from stylo_spark.kernels.search import F64
 from stylo_spark.methods.features import Rows, Tally, row_sums
 from stylo_spark.methods.method import Cosines
 from stylo_spark.methods.search import NOBODY, Nearest

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from stylo_spark.kernels.compiled import F64, I64, Sparse
 from stylo_spark.kernels.ranking import strongest
-from stylo_spark.kernels.search import F64, I64, Sparse
 from stylo_spark.methods.method import Comparison, Cosines, Space, VerdictMethod, Weights
 from stylo_spark.methods.search import NOBODY, Nearest, sparse
 from stylo_spark.methods.verdicts.verdict import Verdicts
@@ -70,7 +70,7 @@ def _in_view(
         np.flatnonzero(pairs[:, 1] != NOBODY),
         (slots.reshape(pairs.shape), entries, np.take_along_axis(compared.author_norms, pairs, 1).clip(1e-9)),
         (sums(space.roots), sums(space.counts), sparse(given.texts[space.counts].rates())),
-        (compared.directions, centre, np.zeros((5, len(centre)))),
+        (np.ascontiguousarray(compared.pulls), centre, np.zeros((4, len(centre)))),
         (found.distances, found.numbers, rates),
     )
-    return Evidence(found.numbers, -found.distances, 1000 * rates)
+    return Evidence(found.numbers, -found.distances / compared.text_norms.clip(1e-9)[:, None], 1000 * rates)

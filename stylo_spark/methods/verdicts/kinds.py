@@ -7,9 +7,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features import Rows, Tally
+from stylo_spark.methods.products import Tiled
 from stylo_spark.methods.search import NOBODY
 from stylo_spark.store.arrays import Arrays
 
@@ -63,7 +64,7 @@ class Kinds:
         return max(1, float(np.median(usual)) / SAME_KIND) if len(usual) >= SEVERAL_AUTHORS else 1
 
     def _by_author(self, texts: "Kinds", n_authors: int) -> F64:
-        cross = np.einsum("ik,jk->ij", texts.roots, self.roots)
+        cross = Tiled(self.roots.T).times(texts.roots)
         gaps = (texts.roots**2).sum(axis=1)[:, None] + (self.roots**2).sum(axis=1) - 2 * cross
         # Less what chance alone could give: the mean of a chi-square, and two of its deviations.
         chance = self.roots.shape[1] + 2 * np.sqrt(2 * self.roots.shape[1])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features import Rows
 from stylo_spark.methods.method import Cosines, Weights, combined
@@ -89,7 +89,7 @@ def view_weights(views: dict[str, Trials]) -> Weights:
     if not usable.any():
         return dict.fromkeys(views, 1 / len(views))
     trials = first[usable]
-    cosines = np.stack([view.cosines[usable] for view in views.values()], axis=2)  # (n, LEADERS, views)
+    cosines = np.stack([view.cosines[usable] for view in views.values()])  # (views, n, LEADERS)
     absent = np.where(np.isfinite(trials.cosines), 0, -np.inf)
     cosines[~np.isfinite(cosines)] = 0
     lengths, length = np.unique(trials.length, return_inverse=True)
@@ -98,15 +98,17 @@ def view_weights(views: dict[str, Trials]) -> Weights:
     for rows in groups(length):
         mass[rows] = trials[rows].weights()
     mass *= TRIALS_A_WORK * len(np.unique(trials.work)) / mass.sum()
-    truth = np.arange(cosines.shape[1]) == trials.place[:, None]
+    truth = np.arange(cosines.shape[2]) == trials.place[:, None]
 
     def loss(logs: F64) -> tuple[float, F64]:
         weights, sharpness = softmax(logs[: len(views)]), np.exp(logs[len(views) :])[length, None]
-        scores = sharpness * (cosines * weights).sum(axis=2)
-        slopes = mass[:, None] * (softmax(scores + absent, axis=1) - truth)
-        by_view = ((slopes * sharpness)[:, :, None] * cosines).sum(axis=(0, 1))
+        scores = sharpness * np.einsum("vnl,v->nl", cosines, weights)
+        highest = (scores + absent).max(axis=1)
+        totals = (chances := np.exp(scores + absent - highest[:, None])).sum(axis=1)
+        slopes = mass[:, None] * (chances / totals[:, None] - truth)
+        by_view = np.einsum("vnl,nl->v", cosines, slopes * sharpness)
         prior = logs[: len(views)] / WEIGHT_SPREAD**2
-        value = mass @ (logsumexp(scores + absent, axis=1) - scores[truth]) + prior @ logs[: len(views)] / 2
+        value = mass @ (highest + np.log(totals) - scores[truth]) + prior @ logs[: len(views)] / 2
         by_length = np.bincount(length, (slopes * scores).sum(axis=1))
         return value, np.append(weights * (by_view - weights @ by_view) + prior, by_length)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 
 STEPS, FARTHEST = 100, 5  # bins in each power of ten, and how many powers on each side of 1
 LOGS = np.arange(-FARTHEST * STEPS, FARTHEST * STEPS + 1) / STEPS

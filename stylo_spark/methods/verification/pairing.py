@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.search import F32, F64
+from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.streams import PASSAGE_TOKENS, Streams
 from stylo_spark.methods.directions import Directions

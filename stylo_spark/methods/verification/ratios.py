@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.logistic import logistic
 
 NEAREST_SHARE = 0.2  # of the other writers, as in adaptive score normalisation for speakers

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.search import F64
+from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.counting import Counter, Counts, Cuts
 from stylo_spark.markers.streams import Streams
 from stylo_spark.methods import overlaps
