@@ -42,6 +42,7 @@ def fork_pool() -> None:
         # OpenBLAS's idle threads would spin on cores that the workers need.
         os.environ.update(NO_LEAK_CHECK, OPENBLAS_THREAD_TIMEOUT="20")
         import_module(TASK_MODULE)
+        import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
         keep_pool(pool := _new_pool(context=multiprocessing.get_context("fork")))
         pool.submit(int)
 

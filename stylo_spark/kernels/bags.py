@@ -55,7 +55,9 @@ def empty_tally(tally: np.ndarray, used: np.uint64, columns: I32, counts: np.nda
     return used
 
 
-def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> csr_array:
+def sum_rows(
+    matrix: csr_array, groups: NDArray[np.integer], n_groups: int, kind: type[np.integer] = np.int64
+) -> csr_array:
     """Sums the rows of each group, and leaves out those of group -1. A sum's columns are in order.
 
     Reference:
@@ -65,7 +67,7 @@ def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> c
     bounds = np.searchsorted(groups[order], np.arange(n_groups + 1))
     entries = np.diff(np.append(0, np.cumsum(np.diff(matrix.indptr)[order]))[bounds])
     room = int(np.minimum(entries, width).sum()) + 1
-    columns, counts = np.empty(room, np.int32), np.empty(room, np.int64)
+    columns, counts = np.empty(room, np.int32), np.empty(room, kind)
     starts = np.zeros(n_groups + 1, np.int32 if room < 2**31 else np.int64)
     rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
     _sum(rows, order, bounds, np.zeros(width, np.int64), starts, columns, counts)

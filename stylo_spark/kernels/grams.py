@@ -36,10 +36,11 @@ def gram_windows(units: I32, offsets: I64, starts: I64, symbols: I32, orders: Or
                 for end in range(len(text))
             ]
     """
-    size = _spelled(units, starts)
-    windows, bounds = np.empty(size + COPIED_AT_ONCE, U), np.zeros_like(offsets)
-    _roll(units, offsets, starts, symbols, U(symbol_bits(orders)), windows, bounds)
-    return windows[:size], bounds
+    several, spare = bool((np.diff(starts) > 1).any()), np.zeros(COPIED_AT_ONCE, np.int32)
+    text = np.empty((_spelled(units, starts) if several else len(units)) + len(spare), np.int32)
+    _spell(units, offsets, starts, np.append(symbols, spare), several, text, bounds := np.zeros_like(offsets))
+    _roll(text, bounds, U(symbol_bits(orders)), windows := np.empty(bounds[-1], U))
+    return windows, bounds
 
 
 @compiled
@@ -51,25 +52,30 @@ def _spelled(units: I32, starts: I64) -> int:
 
 
 @compiled
-def _roll(
-    units: I32, offsets: I64, starts: I64, symbols: I32, bits: np.uint64, windows: U64, bounds: I64
+def _spell(
+    units: I32, offsets: I64, starts: I64, symbols: I32, several: bool, text: I32, bounds: I64
 ) -> None:
+    """It copies past a unit's end, and the next unit writes over that."""
     used = U(0)
     for passage in range(len(offsets) - 1):
-        first = used
         for i in range(U(offsets[passage]), U(offsets[passage + 1])):
             start, stop = U(starts[np.uint32(units[i])]), U(starts[np.uint32(units[i] + 1)])
-            if stop - start <= COPIED_AT_ONCE and start + U(COPIED_AT_ONCE) <= len(symbols):
-                for j in range(U(COPIED_AT_ONCE)):
-                    windows[used + j] = symbols[start + j]
-            else:
-                for j in range(stop - start):
-                    windows[used + j] = symbols[start + j]
+            text[used] = symbols[start]
+            if several:
+                for j in range(U(1), U(COPIED_AT_ONCE)):
+                    text[used + j] = symbols[start + j]
+                for j in range(U(COPIED_AT_ONCE), stop - start):
+                    text[used + j] = symbols[start + j]
             used += stop - start
-        window = U(0)
-        for i in range(first, used):
-            windows[i] = window = window << bits | windows[i]
         bounds[passage + 1] = used
+
+
+@compiled
+def _roll(text: I32, bounds: I64, bits: np.uint64, windows: U64) -> None:
+    for passage in range(len(bounds) - 1):
+        window = U(0)
+        for i in range(U(bounds[passage]), U(bounds[passage + 1])):
+            windows[i] = window = window << bits | U(text[i])
 
 
 def slots_of(keys: U64) -> U64:

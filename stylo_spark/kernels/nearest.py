@@ -10,7 +10,7 @@ from stylo_spark.kernels.compiled import F64, I64, Sparse, compiled
 from stylo_spark.kernels.search import TILE_BYTES, aligned_zeros, insert, lay, sum_of_pair, sum_row
 
 SLACK = 1e-11  # added to the bound on the screen's error, to cover float64's own
-WAITING = 32  # pairs of one query that are worked again together, while its weights are in the cache
+WAITING = 96  # pairs of one query that are worked again together, while its weights are in the cache
 
 # The entries in float64, and (2, n_rows) terms: a query's offset and shift, or a target's offset and scale.
 Side = tuple[Sparse, F64]

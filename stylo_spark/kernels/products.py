@@ -11,7 +11,7 @@ from stylo_spark.kernels.compiled import F32, F64, I32, I64, Sparse, U, compiled
 from stylo_spark.kernels.search import LANES_32, spread, sum_entries, sum_of_pair, sum_row
 
 # The sums of so many rows by so many columns fill twelve of AVX2's sixteen registers.
-BLOCK_ROWS, BLOCK_LANES = 3, LANES_32 // 2
+BLOCK_ROWS, BLOCK_LANES = 6, 16
 
 
 @compiled
@@ -27,43 +27,44 @@ def multiply(rows: Sparse, tiles: F32, out: F32) -> None:
 
 
 @intrinsic
-def _block(_: Any, rows: Any, tile: Any, outs: Any, depth: Any) -> Any:
-    """From the addresses of BLOCK_ROWS rows, of half a tile's columns, and of each row's products."""
+def _block(_: Any, addresses: Any, last: Any, depth: Any, width: Any) -> Any:
+    """Multiplies rows 0 to `last`, given the addresses of the rows, a strip of a tile and the products."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        i64, vector = ir.IntType(64), ir.VectorType(ir.FloatType(), BLOCK_LANES)
-        rows, outs = (
-            [
-                builder.inttoptr(builder.extract_value(each, i), ir.PointerType(kind))
-                for i in range(BLOCK_ROWS)
-            ]
-            for each, kind in ((arguments[0], ir.FloatType()), (arguments[2], vector))
+        (addresses, last, depth, width), i64 = arguments, ir.IntType(64)
+        vector = ir.VectorType(ir.FloatType(), BLOCK_LANES)
+        rows, strip, out = (
+            builder.inttoptr(builder.extract_value(addresses, i), ir.PointerType(kind))
+            for i, kind in enumerate((ir.FloatType(), vector, vector))
         )
-        tile = builder.inttoptr(arguments[1], ir.PointerType(vector))
+        # A short block works its last row again.
+        numbers = [
+            builder.select(builder.icmp_signed("<", i64(i), last), i64(i), last) for i in range(BLOCK_ROWS)
+        ]
+        starts = [builder.gep(rows, [builder.mul(number, depth)]) for number in numbers]
         before, (test, body, after) = builder.block, (builder.append_basic_block() for _ in range(3))
         builder.branch(test)
 
         builder.position_at_end(test)
-        k, totals = builder.phi(i64), [builder.phi(vector) for _ in rows]
+        k, totals = builder.phi(i64), [builder.phi(vector) for _ in starts]
         k.add_incoming(i64(0), before)
-        builder.cbranch(builder.icmp_signed("<", k, arguments[3]), body, after)
+        builder.cbranch(builder.icmp_signed("<", k, depth), body, after)
 
         builder.position_at_end(body)
-        weights = builder.load(builder.gep(tile, [builder.mul(k, i64(LANES_32 // BLOCK_LANES))]), align=4)
-        for row, total in zip(rows, totals, strict=True):
-            term = builder.fmul(
-                weights, spread(builder, builder.load(builder.gep(row, [k])), vector), flags=["contract"]
-            )
+        weights = builder.load(builder.gep(strip, [builder.mul(k, i64(LANES_32 // BLOCK_LANES))]), align=4)
+        for start, total in zip(starts, totals, strict=True):
+            across = spread(builder, builder.load(builder.gep(start, [k])), vector)
+            term = builder.fmul(weights, across, flags=["contract"])
             total.add_incoming(vector(None), before)
             total.add_incoming(builder.fadd(total, term, flags=["contract"]), body)
         k.add_incoming(builder.add(k, i64(1)), body)
         builder.branch(test)
 
         builder.position_at_end(after)
-        for out, total in zip(outs, totals, strict=True):
-            builder.store(total, out, align=4)
+        for number, total in zip(numbers, totals, strict=True):
+            builder.store(total, builder.gep(out, [builder.mul(number, width)]), align=4)
 
-    return types.void(rows, tile, outs, types.int64), generate
+    return types.void(addresses, types.int64, types.int64, types.int64), generate
 
 
 _multiply_block: Any = _block  # numba supplies the first argument
@@ -71,23 +72,16 @@ _multiply_block: Any = _block  # numba supplies the first argument
 
 @compiled
 def multiply_dense(rows: F32, tiles: F32, out: F32) -> None:
-    """As `multiply`, for dense rows.
+    """As `multiply`, for dense rows. To the last bit, if those have their columns in order.
 
     Reference:
         out[:] = rows @ np.hstack(tiles)
     """
-    last = len(rows) - 1
-    for t in range(len(tiles)):
+    for column in range(0, out.shape[1], BLOCK_LANES):
+        strip = tiles[column // LANES_32, 0, column % LANES_32 :].ctypes.data
         for i in range(0, len(rows), BLOCK_ROWS):
-            j, k = min(i + 1, last), min(i + 2, last)
-            for lane in range(0, LANES_32, BLOCK_LANES):
-                at = t * LANES_32 + lane
-                _multiply_block(
-                    (rows[i].ctypes.data, rows[j].ctypes.data, rows[k].ctypes.data),
-                    tiles[t, 0, lane:].ctypes.data,
-                    (out[i, at:].ctypes.data, out[j, at:].ctypes.data, out[k, at:].ctypes.data),
-                    rows.shape[1],
-                )
+            addresses = rows[i].ctypes.data, strip, out[i, column:].ctypes.data
+            _multiply_block(addresses, len(rows) - 1 - i, rows.shape[1], out.shape[1] // BLOCK_LANES)
 
 
 @compiled
@@ -129,6 +123,21 @@ def add_scaled(rows: Sparse, by_column: F64, out: F32) -> None:
 
 
 @compiled
+def add_mixtures(shares: Sparse, rows: tuple, out: F32) -> None:
+    """Adds the product of two sparse matrices to a dense one.
+
+    Reference:
+        out += shares @ rows
+    """
+    (starts, members, weights), (offsets, columns, values) = shares, rows
+    for i in range(len(out)):
+        for member in range(starts[i], starts[i + 1]):
+            row, weight = members[member], np.float32(weights[member])
+            for k in range(U(offsets[row]), U(offsets[row + 1])):
+                out[i, np.uint32(columns[k])] += weight * values[k]
+
+
+@compiled
 def given_products(dense: F32, matrix: Sparse, rows: I64, partners: I64, out: F64) -> None:
     """The products of some dense rows with some sparse ones, in float64.
 
@@ -137,3 +146,19 @@ def given_products(dense: F32, matrix: Sparse, rows: I64, partners: I64, out: F6
     """
     for i in range(len(out)):
         out[i] = sum_of_pair(dense[rows[i]], matrix, partners[i], False)
+
+
+@compiled
+def unpack_symmetric(packed: F32, out: F32) -> None:
+    """From the columns of the upper triangle, as LAPACK packs them.
+
+    Reference:
+        out[np.tril_indices(len(out))] = out.T[np.tril_indices(len(out))] = packed
+    """
+    for first in range(0, len(out), BLOCK_LANES):  # so that the transposed half is written by cache lines
+        last = min(first + BLOCK_LANES, len(out))
+        for j in range(first, last):
+            out[j, : j + 1] = packed[j * (j + 1) // 2 : (j + 1) * (j + 2) // 2]
+        for i in range(last):
+            for j in range(max(first, i), last):
+                out[i, j] = out[j, i]

@@ -14,11 +14,12 @@ from scipy.sparse import csr_array
 from stylo_spark.kernels.bags import column_moments
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.kernels.products import add_scaled
+from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features import Rows, Tally, with_values
-from stylo_spark.methods.products import Tiled
+from stylo_spark.methods.products import Tiled, means_of, mixtures
 from stylo_spark.methods.search import sparse
 from stylo_spark.methods.vocabulary import root_rates
-from stylo_spark.methods.whitening import BETWEEN_WORKS_WEIGHT, length_bias, scale_of, sum_by
+from stylo_spark.methods.whitening import BETWEEN_WORKS_WEIGHT, length_bias, scale_of
 from stylo_spark.store.arrays import Arrays
 
 DIRECTIONS = 192
@@ -112,17 +113,17 @@ class Variation:
     """How some passages vary in one view. Each has its work, its author and its fold."""
 
     def __init__(self, passages: Tally, works: Rows, authors: Rows, folds: Rows, lent: Lent | None) -> None:
-        roots, self._lent = root_rates(passages), lent
+        roots = self.roots = root_rates(passages)
+        self.counts, self._lent = column_moments(passages.counts)[1], lent
         self._scale = lent.directions.scale if lent else own_scale(passages, roots)
-        rates = (passages.counts.sum(axis=0) + 0.5) / max(1, passages.totals.sum())
+        rates = (self.counts + 0.5) / max(1, passages.totals.sum())
         self._bias = (length_bias(rates, _events(passages)) * self._scale).astype(np.float32)
 
         # Copies can make one work of several authors' texts. Each author's part must vary around that author.
         _, first, work = np.unique(
             works.astype(np.int64) << 32 | authors, return_index=True, return_inverse=True
         )
-        _, sums, self._sizes = sum_by(roots, work)
-        self._means = (sums.toarray() / self._sizes[:, None]).astype(np.float32)
+        self._sizes, self._means = np.bincount(work), mixtures(means_of(groups(work), len(work)), roots)
         self._authors, self._folds = authors[first], folds[first]
         several = np.flatnonzero(self._sizes[work] > 1)
         step = max(1, -(-len(several) // MOST_ROWS))
@@ -149,7 +150,7 @@ class Variation:
         between = self._means[training] - means[np.searchsorted(names, self._authors[training])]
         between *= self._scale * np.sqrt(BETWEEN_WORKS_WEIGHT * self._sizes[training, None], dtype=np.float32)
         rows = np.vstack([between, self._within[training[self._within_works]]])
-        width, total = rows.shape[1], float(np.einsum("ij,ij", rows, rows, dtype=float))
+        width, total = rows.shape[1], _sum_of_squares(rows)
         # With one passage an author nothing varies, and what remains is rounding.
         own = (total > 1e-4 * width) * (1 - LENT_SHARE * bool(self._lent))
         rows *= np.float32(np.sqrt(own * (1 - shrinkage) * width / max(total, 1e-9)))
@@ -176,6 +177,10 @@ class Variation:
         return names, membership @ self._means[works]
 
 
+def _sum_of_squares(rows: F32) -> float:
+    return float(np.einsum("ij,ij->i", rows, rows).sum(dtype=float))
+
+
 def _strongest(rows: F32) -> tuple[F32, F64, float]:
     """The leading eigenvectors and eigenvalues of rowsᵀ rows, and the mean of the other eigenvalues."""
     width, sketch = rows.shape[1], rows
@@ -192,5 +197,5 @@ def _strongest(rows: F32) -> tuple[F32, F64, float]:
     kept = kept[: max(1, int((variances[kept] > 1e-6 * variances.max()).sum()))]
     variances = variances[kept].clip(1e-12)
     axes = (vectors[:, kept] / np.sqrt(variances)).T @ sketch
-    others = float(np.einsum("ij,ij", rows, rows, dtype=float)) - variances.sum()
+    others = _sum_of_squares(rows) - variances.sum()
     return axes.astype(np.float32), variances, max(0, others) / max(1, width - len(kept))

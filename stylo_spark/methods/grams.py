@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from stylo_spark.kernels.compiled import U64
 from stylo_spark.kernels.grams import gram_counts, gram_masks, slots_of
+from stylo_spark.kernels.tokens import look_up
 from stylo_spark.markers.ragged import distinct, starts_of
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import VIEWS
@@ -35,6 +37,17 @@ def counts_of(view: str) -> str:
 
 # Each view's two families. They are far larger than a short text's tokens, so only long texts' are stored.
 VIEW_OF = {family(view): view for view in VIEWS for family in (roots_of, counts_of)}
+
+
+class Space(NamedTuple):
+    """One view, as a method compares texts in it."""
+
+    name: str
+    roots: str  # the families
+    counts: str
+
+
+OWN_WORDS = Space(WORDS, ROOTS, TOKENS)
 
 
 @dataclass
@@ -82,7 +95,7 @@ class Grams:
     def count(self, view: str, passages: Streams) -> Tally:
         """Each passage's kept n-grams, out of all that it has."""
         spelling, n = VIEWS[view].spelling(self.alphabet(passages)), len(passages.lengths)
-        batches = passages.batches(np.append(np.arange(0, n, PASSAGES_AT_ONCE), n))
+        batches = passages.batches(np.append(np.arange(0, max(1, n), PASSAGES_AT_ONCE), n))
         return stack([{view: self._count(view, few, spelling)} for few in batches])[view]
 
     def profile(self, texts: Streams, views: Sequence[str] | None = None) -> Features:
@@ -95,7 +108,8 @@ class Grams:
         blocks = []
         for few, counts in zip(batches, np.split(sizes, firsts[1:]), strict=True):
             ends = np.cumsum(few.lengths)[np.cumsum(counts) - 1]
-            words = np.diff(np.append(0, np.cumsum(alphabet.is_word[few.tokens]))[ends], prepend=0).clip(1)
+            is_word = np.split(look_up(alphabet.is_word.astype(np.int32), few.tokens), ends[:-1])
+            words = np.array([np.count_nonzero(text) for text in is_word]).clip(1)
             block: Features = {}
             for view, spelling in spellings.items():
                 found = profile(self._count(view, few, spelling), counts, words)

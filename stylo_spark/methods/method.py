@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.methods.features import Features, Rows, Tally, take
-from stylo_spark.methods.grams import WORDS, counts_of
+from stylo_spark.methods.grams import WORDS, Space, counts_of
 from stylo_spark.methods.models import Models
 from stylo_spark.methods.search import Queries, Targets, all_pairs, given_pairs
 from stylo_spark.methods.vocabulary import TOKENS
@@ -112,14 +112,6 @@ def combined(views: Mapping[str, Cosines], weights: Weights) -> Cosines:
 
 def of_letters(weights: Weights) -> Weights:
     return {name: weight for name, weight in weights.items() if VIEWS[name].letters_only}
-
-
-class Space(NamedTuple):
-    """One view, as a method compares texts in it."""
-
-    name: str
-    roots: str  # the families
-    counts: str
 
 
 class Method(ABC):

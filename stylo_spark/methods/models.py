@@ -1,6 +1,6 @@
 """The models that methods use, and their stored files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,12 +8,13 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
+from stylo_spark.kernels.products import unpack_symmetric
 from stylo_spark.markers.families.family import Background
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.methods.directions import Directions, LowRankWhitening
 from stylo_spark.methods.features import Features, Tally
-from stylo_spark.methods.grams import VIEW_OF, Grams, roots_of
+from stylo_spark.methods.grams import OWN_WORDS, VIEW_OF, WORDS, Grams, Space, counts_of, roots_of
 from stylo_spark.methods.reference import Reference
 from stylo_spark.methods.scaling import RATE_UNIT, Scaling
 from stylo_spark.methods.verdicts.kinds import Kinds
@@ -101,11 +102,9 @@ class Fitted:
         arrays = _small(self.url("grams"))
         return Kinds.unpack(arrays) if "kinds.roots" in arrays else None
 
-    def save_directions(self, view: str, by_fold: Sequence[Directions]) -> None:
+    def save_directions(self, view: str, by_fold: Mapping[int, Directions]) -> None:
         arrays = {
-            f"{fold}.{name}": values
-            for fold, each in enumerate(by_fold)
-            for name, values in vars(each).items()
+            f"{fold}.{name}": values for fold, each in by_fold.items() for name, values in vars(each).items()
         }
         save_arrays(self.url(f"directions-{view}"), arrays, compression=None)
 
@@ -119,6 +118,12 @@ class Fitted:
             else _low_rank(self.url(f"directions-{VIEW_OF[family]}"), fold)
         )
 
+    @property
+    def spaces(self) -> list[Space]:
+        """The corpus's own words have a whitening of full rank. A reference can lend only directions."""
+        views = {view: Space(view, roots_of(view), counts_of(view)) for view in self.views}
+        return list((views if self.cohort(WORDS) else views | {WORDS: OWN_WORDS}).values())
+
     def profile(self, texts: Streams) -> Features:
         """In every family that verdicts need."""
         return self.vocabulary().profile(texts.passages()) | (
@@ -128,8 +133,8 @@ class Fitted:
     def with_norms(self, features: Features) -> Features:
         """Adds the root rates' whitened lengths in every fold, which are dear to work out."""
         found = dict(features)
-        for family in features.keys() & {ROOTS, *map(roots_of, self.views)}:
-            roots, rates = features[family], features[family].rates().sorted_indices()
+        for family in features.keys() & {ROOTS, *(space.roots for space in self.spaces)}:
+            roots, rates = features[family], features[family].rates()
             norms = np.column_stack([self.whitening_of(family, fold).norms(rates) for fold in range(FOLDS)])
             found[family] = Tally(roots.counts, roots.totals, norms)
         return found
@@ -164,9 +169,9 @@ _small = lru_cache(maxsize=4)(load_arrays)
 def _whitening(url: str) -> Whitening | LowRankWhitening:
     if "precision" not in (arrays := load_arrays(url)):
         return LowRankWhitening(Directions.unpack(arrays, "low"))
-    upper, _ = lapack.stpttr(len(arrays["centre"]), arrays["precision"])
-    upper[np.diag_indices_from(upper)] /= 2
-    return Whitening(upper + upper.T, arrays["centre"])
+    precision = np.empty((len(arrays["centre"]),) * 2, np.float32)
+    unpack_symmetric(arrays["precision"], precision)
+    return Whitening(precision, arrays["centre"])
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,12 @@ from scipy.sparse import csr_array
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.characters import with_final_sigmas
 from stylo_spark.methods.features import Features, Rows, Tally
-from stylo_spark.methods.grams import WORDS, counts_of, roots_of
-from stylo_spark.methods.method import Comparison, Cosines, Space, VerdictMethod
+from stylo_spark.methods.grams import OWN_WORDS, Space
+from stylo_spark.methods.method import Comparison, Cosines, VerdictMethod
 from stylo_spark.methods.products import Tiled, given_products
 from stylo_spark.methods.search import Queries, Targets, every_column
-from stylo_spark.methods.vocabulary import ROOTS, TOKENS
+from stylo_spark.methods.vocabulary import ROOTS
 
-OWN_WORDS = Space(WORDS, ROOTS, TOKENS)
 SHORTEST = 0.1  # a vector shorter than this is the centre itself, give or take rounding
 
 
@@ -29,10 +28,7 @@ class Whitened(VerdictMethod):
 
     @property
     def spaces(self) -> list[Space]:
-        """The corpus's own words have a whitening of full rank. A reference can lend only directions."""
-        fitted = self.models.fitted
-        views = {view: Space(view, roots_of(view), counts_of(view)) for view in fitted.views}
-        return list((views if fitted.cohort(WORDS) else views | {WORDS: OWN_WORDS}).values())
+        return self.models.fitted.spaces
 
     def centre(self, space: Space, fold: int) -> F64:
         return self.models.fitted.whitening_of(space.roots, fold).centre

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.ragged import turns
-from stylo_spark.methods.features import Rows
+from stylo_spark.methods.features import Rows, stack
 from stylo_spark.methods.grams import WORDS, counts_of
 from stylo_spark.methods.method import Comparison, VerdictMethod, combined, of_letters
 from stylo_spark.methods.registry import verdict_method
@@ -17,7 +17,7 @@ from stylo_spark.methods.verdicts.calibration import FEWEST_WORKS, Calibration, 
 from stylo_spark.methods.verdicts.decision import leaders, standings
 from stylo_spark.methods.verdicts.judge import Judge
 from stylo_spark.methods.verdicts.kinds import Kinds
-from stylo_spark.methods.verdicts.probes import probes
+from stylo_spark.methods.verdicts.probes import REACH, TRIAL_WORDS, probes
 from stylo_spark.methods.verdicts.trials import (
     IMPOSTORS,
     LEADERS,
@@ -122,10 +122,15 @@ def _trials(
         stretches, text, lengths = probes(
             streams, catalog.words[whole], [seeds[n] for n in whole.tolist()], each
         )
-        if len(text):
-            numbers = whole[text]
-            for rows, given in models.value.comparisons(catalog, numbers, catalog.fitted.profile(stretches)):
-                found.append(_by_view(catalog, models.value, method, given, numbers[rows], lengths[rows]))
+        blocks = [catalog.fitted.profile(stretches)] if len(text) else []
+        if len(long := whole[catalog.words[whole] * REACH >= TRIAL_WORDS[-1]]):
+            blocks.append(catalog.features(long, list(blocks[0])))
+        numbers, lengths = (
+            np.append(whole[text], long),
+            np.append(lengths, [len(TRIAL_WORDS) - 1] * len(long)).astype(int),
+        )
+        for rows, given in models.value.comparisons(catalog, numbers, stack(blocks)) if blocks else ():
+            found.append(_by_view(catalog, models.value, method, given, numbers[rows], lengths[rows]))
     return found, kinds
 
 

@@ -10,11 +10,12 @@ from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.markers.views.view import FIRST_WORD
 from stylo_spark.methods.directions import Variation
+from stylo_spark.methods.features import row_sums
 from stylo_spark.methods.grams import WORDS, Grams
 from stylo_spark.methods.models import Fitted
 from stylo_spark.methods.reference import FEWEST_AUTHORS, Reference
 from stylo_spark.methods.verification.pairing import GROUPS, Pairing
-from stylo_spark.methods.verification.population import FittedView, population_of
+from stylo_spark.methods.verification.population import FittedView, Paired, population_of
 from stylo_spark.methods.vocabulary import root_rates
 from stylo_spark.methods.whitening import FOLDS
 from stylo_spark.progress import log
@@ -53,7 +54,7 @@ def fit_views(job: Job, shared: Broadcast[Catalog], digests: np.ndarray, offer: 
     )
     views = dict(zip(fitted.views, job.engine.map("views", task, fitted.views), strict=True))
     grams = replace(grams, keys={name: view.keys for name, view in views.items()})
-    fitted.save_grams(grams, reference, population_of(pairing, grams, views) if pairing else None)
+    fitted.save_grams(grams, reference, population_of(pairing, views) if pairing else None)
 
 
 def _fit_view(
@@ -70,16 +71,21 @@ def _fit_view(
     variation = Variation(
         counts, sample.work, sample.owner, sample.fold, reference.views[view] if reference else None
     )
+    # Without a reference, words have a whitening of their own.
     # No text is in the last, extra fold. So its model has seen them all, and is the one to lend.
-    fitted.save_directions(
-        view, [variation.fit(fold, settings.shrinkage) for fold in range(FOLDS + bool(pairing))]
-    )
-    cosines = norms = np.zeros(0)
+    folds = [*range(FOLDS * (view != WORDS or bool(reference))), *[FOLDS] * bool(pairing)]
+    fitted.save_directions(view, {fold: variation.fit(fold, settings.shrinkage) for fold in folds})
+    paired = None
     if pairing:
         group_of = np.searchsorted(np.unique(sample.owner), np.arange(sample.owner.max() + 1)) % GROUPS
         unseen = [
             variation.fit_without(partial(np.take, group_of == group), settings.shrinkage)
             for group in range(GROUPS)
         ]
-        cosines, norms = pairing.compare(root_rates(grams.count(view, pairing.stretches)), unseen)
-    return FittedView(grams.keys[view], counts.counts.sum(axis=0), int(counts.totals.sum()), cosines, norms)
+        openings = grams.count(view, pairing.openings)
+        paired = Paired(
+            *pairing.compare((variation.roots, root_rates(openings)), unseen),
+            pairing.totals(counts.totals, openings.totals),
+            pairing.totals(row_sums(counts.counts), row_sums(openings.counts)),
+        )
+    return FittedView(grams.keys[view], variation.counts, int(counts.totals.sum()), paired)

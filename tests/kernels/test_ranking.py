@@ -31,7 +31,7 @@ def test_strongest_equals_its_reference(random, width, top):
         np.flatnonzero(random.random(TEXTS) < 0.8),
         (slots, random.integers(NOBODY, WORKS, slots.shape), 0.5 + random.random(slots.shape)),
         (sums(), sums(), sparse_rows(random, (TEXTS, width))),
-        (random.normal(size=(TEXTS, width)), random.random(width), np.zeros((5, width))),
+        (random.normal(size=(TEXTS, width)), random.random(width), np.zeros((4, width))),
         (*empty_lists(top), np.zeros((TEXTS, top, 3))),
     )
     (weights, markers, rates), expected = ours[-1], theirs[-1]

@@ -7,7 +7,6 @@ from stylo_spark.kernels.search import (
     LANES_32,
     LANES_64,
     aligned_zeros,
-    multiply,
     sum_all_pairs,
     sum_given_pairs,
 )
@@ -33,14 +32,6 @@ def test_sum_given_pairs_equals_its_reference(random, size, width, overlap):
     pairs = random.integers(5, size=size), random.integers(TARGETS, size=size)
     ours, theirs = written(sum_given_pairs, *sides, *pairs, overlap, np.zeros((1, width)), np.ones(size))
     np.testing.assert_allclose(ours[-1], theirs[-1])
-
-
-@given(randoms, heights, widths, st.integers(1, 3))
-def test_multiply_equals_its_reference(random, height, width, n_tiles):
-    tiles = random.random((n_tiles, width, LANES_32), np.float32)
-    out = np.ones((height, n_tiles * LANES_32), np.float32)
-    ours, theirs = written(multiply, sparse_rows(random, (height, width)), tiles, out)
-    np.testing.assert_allclose(ours[-1], theirs[-1], rtol=1e-5)
 
 
 @given(widths)

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from stylo_spark.methods.delta import Burrows, CosineDelta
 from stylo_spark.methods.features import Tally
+from stylo_spark.methods.grams import OWN_WORDS
 from stylo_spark.methods.kld import MIXTURE, KldMixed, KldTags
 from stylo_spark.methods.method import Comparison, HeldOut
 from stylo_spark.methods.models import Models
@@ -153,7 +154,9 @@ def test_the_whitened_cosine(seed):
         Whitened(
             Settings(),
             Models(
-                {}, SimpleNamespace(whitening_of=lambda *_: whitening, views=(), cohort=lambda _: None), {}
+                {},
+                SimpleNamespace(whitening_of=lambda *_: whitening, spaces=[OWN_WORDS], cohort=lambda _: None),
+                {},
             ),
         ),
         tallies,

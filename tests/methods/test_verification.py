@@ -63,8 +63,8 @@ def test_no_pair_has_one_work_on_both_sides_or_crosses_groups():
         pa.array(map(str, range(27))), tokens, np.zeros(len(tokens), np.uint8), np.full(81, 1200)
     )
     pairing = Pairing.of(passages, works, works // 3)
-    starts = np.cumsum(pairing.stretches.lengths) - 1
-    work = np.rint(pairing.pieces @ pairing.stretches.tokens[starts]).astype(int)
+    opened = pairing.openings.tokens[np.cumsum(pairing.openings.lengths) - 1]
+    work = np.rint(pairing.pieces @ np.append(works, opened)).astype(int)
     pair, piece = pairing.known.nonzero()
     asked = pairing.questioned[pair]
     assert (work[piece] != work[asked]).all() and (

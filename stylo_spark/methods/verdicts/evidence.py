@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from stylo_spark.kernels.compiled import F64, I64, Sparse
 from stylo_spark.kernels.ranking import strongest
-from stylo_spark.methods.method import Comparison, Cosines, Space, VerdictMethod, Weights
+from stylo_spark.methods.grams import Space
+from stylo_spark.methods.method import Comparison, Cosines, VerdictMethod, Weights
 from stylo_spark.methods.search import NOBODY, Nearest, sparse
 from stylo_spark.methods.verdicts.verdict import Verdicts
 

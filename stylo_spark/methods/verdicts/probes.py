@@ -14,14 +14,13 @@ LONG_TRIAL_WORDS = 2000  # from this length on, one stretch of a text is enough
 def probes(texts: Streams, words: Rows, seeds: list[int], each: int) -> tuple[Streams, Rows, Rows]:
     """Up to `each` stretches of every text at every length, and each one's text and length.
 
-    A length is an index into TRIAL_WORDS. At the last, the stretch is the whole text.
+    A length is an index into TRIAL_WORDS. The last is left out, as its stretch is the whole text.
     """
     plan = []
     for text, available in enumerate(texts.lengths.tolist()):
         random = np.random.default_rng(seeds[text])
-        for level, length in enumerate(TRIAL_WORDS[words[text] * REACH >= TRIAL_WORDS].tolist()):
+        for level, length in enumerate(TRIAL_WORDS[:-1][words[text] * REACH >= TRIAL_WORDS[:-1]].tolist()):
             run = min(round(length * available / words[text]), available)
-            run = available if length == TRIAL_WORDS[-1] else run
             places, wanted = available // run, each if length < LONG_TRIAL_WORDS else 1
             chosen = random.choice(places, min(places, wanted), replace=False)
             plan += [(text, level, place * run, run) for place in chosen]

@@ -10,6 +10,7 @@ from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.streams import PASSAGE_TOKENS, Streams
 from stylo_spark.methods.directions import Directions
 from stylo_spark.methods.features import Rows
+from stylo_spark.methods.products import means_of, mixtures
 from stylo_spark.methods.verification.ratios import beyond_impostors, unit
 
 GROUPS = 3  # of writers. Each is tried with a whitening of the others.
@@ -24,8 +25,8 @@ KNOWN_WORKS = (1, 1, 2, 3, 5)
 class Pairing:
     """A piece is part of one work. A known side is some pieces by one writer; a questioned side is one."""
 
-    stretches: Streams  # the pieces are means of these
-    pieces: csr_array  # (n_pieces, n_stretches)
+    openings: Streams  # of some passages
+    pieces: csr_array  # (n_pieces, n_passages + n_openings) each is a mean of those
     author: Rows  # of each piece
     level: Rows  # pieces of one level have about the same length
     known: csr_array  # (n_pairs, n_pieces)
@@ -35,28 +36,28 @@ class Pairing:
     def of(cls, passages: Streams, works: Rows, authors: Rows) -> "Pairing":
         by_work = sorted(groups(authors.astype(np.int64) << 32 | works), key=lambda rows: rows[0])
         by_work = by_work[:: -(-len(by_work) // MOST_WORKS)] if len(by_work) > 2 * MOST_WORKS else by_work
-        stretches: list[tuple[int, int]] = []
-        members, about = [], []
+        openings: list[tuple[int, int]] = []
+        members, about, n_passages = [], [], len(passages.lengths)
         for work, rows in enumerate(by_work):
-            middle, lengths = rows[len(rows) // 2], passages.lengths
-            plans = [[(middle, tokens)] if tokens < 0.8 * lengths[middle] else [] for tokens in SHORT_TOKENS]
-            for n in LONG_PASSAGES:
-                chosen = rows[(2 * np.arange(n) + 1) * len(rows) // (2 * n)] if n <= len(rows) else rows[:0]
-                plans.append([(row, lengths[row]) for row in chosen])
-            for level, plan in enumerate(plans):
-                if plan:
-                    members.append(np.arange(len(plan)) + len(stretches))
+            middle = rows[len(rows) // 2]
+            for level, tokens in enumerate(SHORT_TOKENS):
+                if tokens < 0.8 * passages.lengths[middle]:
+                    members.append(np.array([n_passages + len(openings)]))
                     about.append((authors[middle], work, level))
-                    stretches += plan
-        distinct, stretch = np.unique(np.array(stretches), axis=0, return_inverse=True)
+                    openings.append((middle, tokens))
+            for level, n in enumerate(LONG_PASSAGES, len(SHORT_TOKENS)):
+                if n <= len(rows):
+                    members.append(rows[(2 * np.arange(n) + 1) * len(rows) // (2 * n)])
+                    about.append((authors[middle], work, level))
+        opened, lengths = np.array(openings, np.int64).reshape(-1, 2).T
         author, work_of, levels = np.array(about).T
         known, questioned = _draw(author, work_of, levels)
         return cls(
-            passages.stretches(distinct[:, 0], np.zeros(len(distinct), int), distinct[:, 1]),
-            _means([stretch.ravel()[rows] for rows in members], len(distinct)),
+            passages.stretches(opened, 0 * opened, lengths),
+            means_of(members, n_passages + len(openings)),
             author,
             levels,
-            _means(known, len(author)),
+            means_of(known, len(author)),
             np.array(questioned, np.int64),
         )
 
@@ -64,19 +65,23 @@ class Pairing:
     def same(self) -> np.ndarray:
         return self.author[self.known.indices[self.known.indptr[:-1]]] == self.author[self.questioned]
 
-    def totals(self, by_stretch: np.ndarray) -> F64:
-        """For each piece."""
-        return (self.pieces > 0) @ by_stretch.astype(float)
+    def totals(self, *values: np.ndarray) -> F64:
+        """For each piece, from the passages' values and the openings'."""
+        return (self.pieces > 0) @ np.concatenate(values, dtype=float)
 
     def sizes(self, words: F64) -> F64:
         return np.column_stack([words[self.questioned], (self.known > 0) @ words, np.diff(self.known.indptr)])
 
-    def compare(self, roots: csr_array, models: list[tuple[Directions, F32]]) -> tuple[F64, F64]:
+    def compare(
+        self, roots: tuple[csr_array, csr_array], models: list[tuple[Directions, F32]]
+    ) -> tuple[F64, F64]:
         """Each pair's cosine beyond impostors, and each piece's whitened length.
 
-        `roots` are the stretches' root rates. A group's model comes with its own writers' means.
+        `roots` are the passages' root rates, and the openings'. A group's model has its writers' means.
         """
-        vectors = (self.pieces @ roots).toarray().astype(np.float32)
+        n_passages = roots[0].shape[0]
+        vectors = mixtures(self.pieces[:, :n_passages], roots[0])
+        vectors += mixtures(self.pieces[:, n_passages:], roots[1])
         cosines, group_of = np.zeros(len(self.questioned)), self.author % GROUPS
         for group, (model, writers) in enumerate(models):
             vectors[group_of == group] = model.whitened(vectors[group_of == group])
@@ -87,7 +92,8 @@ class Pairing:
             side = np.arange(len(pairs)) // (1 + STRANGERS_A_TRIAL)
             pieces, piece = np.unique(self.questioned[pairs], return_inverse=True)
             known, asked = unit(sides), unit(vectors[pieces])
-            products = np.einsum("ij,ij->i", known[side], asked[piece])
+            by_side = piece.reshape(len(known), 1 + STRANGERS_A_TRIAL)
+            products = np.array([asked[each] @ own for own, each in zip(known, by_side, strict=True)]).ravel()
             cosines[pairs] = beyond_impostors(products, (known @ impostors)[side], (asked @ impostors)[piece])
         return cosines, np.linalg.norm(vectors, axis=1).clip(1e-9).astype(float)
 
@@ -109,10 +115,3 @@ def _draw(author: Rows, work: Rows, level: Rows) -> tuple[list[Rows], list[int]]
             questioned += [own, *random.choice(strangers, STRANGERS_A_TRIAL)]
             known += [side] * (1 + STRANGERS_A_TRIAL)
     return known, questioned
-
-
-def _means(members: list[Rows], width: int) -> csr_array:
-    sizes = np.array([len(rows) for rows in members], np.int64)
-    columns = np.concatenate([np.zeros(0, np.int64), *members])
-    weights = np.repeat(1 / sizes, sizes).astype(np.float32)
-    return csr_array((weights, columns, np.append(0, np.cumsum(sizes))), shape=(len(members), width))

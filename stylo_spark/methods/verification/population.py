@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from stylo_spark.kernels.compiled import F64, U64
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.features import Rows, row_sums
-from stylo_spark.methods.grams import WORDS, Grams
+from stylo_spark.methods.features import Rows
+from stylo_spark.methods.grams import WORDS
 from stylo_spark.methods.verification.pairing import Pairing
 from stylo_spark.methods.verification.ratios import Pairs, Ratios
 from stylo_spark.store.arrays import Arrays
@@ -73,31 +73,40 @@ class Population(BaseModel):
         return cls.model_validate_json(arrays["population"][0].as_py()) if "population" in arrays else None
 
 
+class Paired(NamedTuple):
+    """A pairing, in one view."""
+
+    cosines: F64  # of the pairs
+    # Of the pieces: their whitened lengths, and their numbers of all n-grams and of kept ones.
+    norms: F64
+    totals: F64
+    kept: F64
+
+
 class FittedView(NamedTuple):
     keys: U64
     counts: np.ndarray  # of each marker in the sample, and of all n-grams
     total: int
-    cosines: F64  # of the pairing's pairs, and the whitened lengths of its pieces
-    norms: F64
+    paired: Paired | None
 
 
-def population_of(pairing: Pairing, grams: Grams, views: dict[str, FittedView]) -> Population | None:
+def population_of(pairing: Pairing, views: dict[str, FittedView]) -> Population | None:
     """What `verify` needs, if this result becomes a reference."""
-    counts = grams.count(WORDS, pairing.stretches)
-    words, questioned = pairing.totals(counts.totals).clip(1), pairing.questioned
-    cosines = np.column_stack([view.cosines for view in views.values()])
+    paired = {name: view.paired for name, view in views.items() if view.paired}
+    words, questioned = paired[WORDS].totals.clip(1), pairing.questioned
+    cosines = np.column_stack([view.cosines for view in paired.values()])
     pairs = Pairs(
         cosines, pairing.sizes(words), pairing.same, pairing.author[questioned], np.zeros(len(questioned))
     )
     with threadpool_limits(1):
         ratios = Ratios.fit(pairs, list(views), int(pairing.author.max()) + 1)
-    remoteness = np.mean([np.log(view.norms) for view in views.values()], axis=0)
+    remoteness = np.mean([np.log(view.norms) for view in paired.values()], axis=0)
     if not ratios:
         return None
     return Population(
         ratios=ratios,
         remoteness=Usual.of(remoteness, words, pairing.level),
-        coverage=Usual.of(pairing.totals(row_sums(counts.counts)) / words, words, pairing.level),
+        coverage=Usual.of(paired[WORDS].kept / words, words, pairing.level),
         rates={
             name: (1000 * view.counts / views[WORDS].total).round(4).tolist() for name, view in views.items()
         },
