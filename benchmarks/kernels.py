@@ -19,9 +19,10 @@ from stylo_spark.kernels.nearest import keep_nearest
 from stylo_spark.kernels.products import multiply
 from stylo_spark.kernels.ranking import NOBODY, keep_highest
 from stylo_spark.kernels.screens import screen_of
-from stylo_spark.kernels.search import LANES_32, LANES_64, sum_all_pairs
+from stylo_spark.kernels.search import sum_all_pairs
 from stylo_spark.kernels.shingles import shingles
 from stylo_spark.kernels.tokens import look_up, select_words, token_hashes
+from stylo_spark.kernels.vectors import LANES_32, LANES_64
 from stylo_spark.methods.search import sparse
 
 PASSAGES, WORDS, VOCABULARY, QUERIES, TOP = 2000, 500, 20_000, 128, 10
@@ -54,7 +55,7 @@ def search(used: int, width: int) -> Iterator[tuple[Any, tuple]]:
     queries, numbers = targets[:QUERIES], np.arange(PASSAGES)
     tiles, sums = random.random((6, width, LANES_32), np.float32), np.zeros((QUERIES, PASSAGES))
     sides = (queries, np.ones((2, QUERIES))), (targets, np.ones((2, PASSAGES)))
-    about = False, np.ones((1, 1)), (numbers[:QUERIES], numbers, numbers), (range(QUERIES), numbers)
+    about = False, np.ones((1, 1)), (numbers[:QUERIES], numbers, numbers), range(QUERIES)
     screen = screen_of(sparse(queries), sparse(targets), width, overlap=False, narrow=True)
     yield keep_nearest, (*sides, *about, screen, *(each[None] for each in empty_lists(QUERIES)))
     yield sum_all_pairs, (queries, targets, False, np.zeros((width, LANES_64)), np.zeros(LANES_64), sums)

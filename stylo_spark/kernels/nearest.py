@@ -6,10 +6,11 @@ The parts lie one below the other in a matrix, each in columns of its own.
 
 import numpy as np
 
-from stylo_spark.kernels.compiled import F64, I64, Sparse, compiled
-from stylo_spark.kernels.search import TILE_BYTES, aligned_zeros, insert, lay, sum_of_pair, sum_row
+from stylo_spark.kernels.compiled import F32, F64, I64, Sparse, U, compiled
+from stylo_spark.kernels.screens import Screen, cautious_terms
+from stylo_spark.kernels.search import aligned_zeros, insert, lay, sum_of_pair, sum_row
+from stylo_spark.kernels.vectors import LANES_32, TILE_BYTES, at_most, lowest_bit
 
-SLACK = 1e-11  # added to the bound on the screen's error, to cover float64's own
 WAITING = 96  # pairs of one query that are worked again together, while its weights are in the cache
 
 # The entries in float64, and (2, n_rows) terms: a query's offset and shift, or a target's offset and scale.
@@ -22,12 +23,12 @@ def keep_nearest(
     overlap: bool,
     mixtures: F64,
     identities: tuple[I64, I64, I64],
-    chosen: tuple[range, I64],
-    screen: tuple,
+    rows: range,
+    screen: Screen,
     distances: F64,
     numbers: I64,
 ) -> int:
-    """Offers some targets to some queries' lists. Returns how many pairs had to be worked in float64.
+    """Offers the targets to some queries' lists. Returns how many pairs had to be worked in float64.
 
     Pairs are first screened in few bits, with a proven bound on the error: see screens.py. So the lists are
     those of an exhaustive float64 search. `mixtures` (n_distances, n_parts) are the parts' weights.
@@ -35,40 +36,37 @@ def keep_nearest(
     Reference:
         (weights, (query_offsets, shifts)), (values, (offsets, scales)) = queries, targets
         query_works, works, target_numbers = identities
-        for i in chosen[0]:
+        for i in rows:
             parts = []
             for part in range(mixtures.shape[1]):
-                row, rows = part * len(query_works) + i, part * len(works) + np.arange(len(works))
-                sums = (np.minimum if overlap else np.multiply)(weights[row], values[rows]).sum(axis=1)
-                parts.append(query_offsets[row] + offsets[rows] - scales[rows] * (sums - shifts[row]))
-            offered = chosen[1][works[chosen[1]] != query_works[i]]
+                row, own = part * len(query_works) + i, part * len(works) + np.arange(len(works))
+                sums = (np.minimum if overlap else np.multiply)(weights[row], values[own]).sum(axis=1)
+                parts.append(query_offsets[row] + offsets[own] - scales[own] * (sums - shifts[row]))
+            offered = works != query_works[i]
             for kind, found in enumerate(mixtures @ parts):
                 new = zip(found[offered], target_numbers[offered])
                 entries = [*zip(distances[kind, i], numbers[kind, i]), *new]
                 distances[kind, i], numbers[kind, i] = zip(*sorted(entries)[: numbers.shape[2]])
     """
-    *coarse, width = screen
-    kind, (kinds, parts) = coarse[0].dtype.type, mixtures.shape
-    lanes = TILE_BYTES // coarse[0].itemsize
-    tiles = aligned_zeros((width, lanes), kind), aligned_zeros((lanes,), kind)
-    by_lane = np.zeros((parts, 3, lanes)), np.zeros((parts, lanes)), np.zeros(lanes), np.zeros((kinds, lanes))
+    kind, (kinds, parts) = screen.weights.dtype.type, mixtures.shape
+    lanes = TILE_BYTES // screen.weights.itemsize
+    room = (
+        aligned_zeros((screen.width, lanes), kind),
+        aligned_zeros((lanes,), kind),
+        aligned_zeros((parts, 4, lanes), np.float32),
+        aligned_zeros((kinds, lanes), np.float32),
+        aligned_zeros((lanes,), np.float32),
+    )
     waiting = (
         np.zeros((kinds, lanes), np.int64),
-        np.zeros((kinds, lanes, WAITING), np.int64),
-        np.zeros((kinds, lanes, WAITING)),
+        np.zeros((kinds, lanes, WAITING), np.int32),
+        np.zeros((kinds, lanes, WAITING), np.float32),
     )
-    problem = queries, targets, overlap, mixtures, identities[2], distances, numbers, np.zeros((1, width))
-    return _search(
-        problem,
-        identities,
-        chosen[0].start,
-        chosen[0].stop,
-        chosen[1],
-        tuple(coarse),
-        tiles,
-        by_lane,
-        waiting,
-    )
+    dense = np.zeros((1, screen.width))
+    problem = queries, targets, overlap, mixtures, identities[2], distances, numbers, dense
+    coarse = (*queries[0][:2], screen.weights), (*targets[0][:2], screen.values)
+    terms = cautious_terms(queries[1], targets[1], screen, parts)
+    return _search(problem, identities, rows.start, rows.stop, coarse, terms, room, waiting)
 
 
 @compiled
@@ -77,78 +75,71 @@ def _search(
     identities: tuple,
     start: int,
     stop: int,
-    offered: I64,
-    screen: tuple,
-    tiles: tuple,
-    by_lane: tuple,
+    coarse: tuple,
+    terms: tuple[F32, F32],
+    room: tuple,
     waiting: tuple,
 ) -> int:
-    (queries, query_terms), (targets, terms), overlap, mixtures, _, distances, _, _ = problem
-    query_works, works, _ = identities
-    weights, query_units, values, units, errors = screen
-    coarse_queries, coarse_targets = (queries[0], queries[1], weights), (targets[0], targets[1], values)
-    (tile, sums), (lane_terms, parts, least, bars), (counts, candidates, bounds) = tiles, by_lane, waiting
+    _, _, overlap, mixtures, _, distances, _, _ = problem
+    (query_works, works, _), (queries, targets), (query_terms, target_terms) = identities, coarse, terms
+    (tile, sums, by_part, bars, least), (counts, candidates, bounds) = room, waiting
     width, worked = TILE_BYTES // sums.itemsize, 0
     for first in range(start, stop, width):
         lanes = min(width, stop - first)
         bars[:] = -np.inf
-        for lane in range(lanes):
-            for kind in range(len(mixtures)):
-                bars[kind, lane] = distances[kind, first + lane, -1] + SLACK
-        for part in range(len(parts)):
+        bars[:, :lanes] = distances[:, first : first + lanes, -1]
+        for part in range(len(by_part)):
             row = part * len(query_works) + first
-            lay(coarse_queries, row, lanes, tile, 1.0)
-            for lane in range(lanes):
-                lane_terms[part, 0, lane], lane_terms[part, 1, lane] = (
-                    query_terms[0, row + lane],
-                    query_terms[1, row + lane],
-                )
-                lane_terms[part, 2, lane] = query_units[row + lane]
+            lay(queries, row, lanes, tile, 1.0)
+            by_part[part, :3, :lanes] = query_terms[row : row + lanes].T
 
-        for target in offered:
-            for part in range(len(parts)):
+        for target in range(len(works)):
+            for part in range(len(by_part)):
                 row = part * len(works) + target
-                sum_row(tile, coarse_targets, row, overlap, sums)
-                offset, scale, unit, error = terms[0, row], terms[1, row], units[row], errors[row]
-                for lane in range(width):
-                    most = (sums[lane] + error) * unit * lane_terms[part, 2, lane]
-                    parts[part, lane] = (
-                        lane_terms[part, 0, lane] + offset - scale * (most - lane_terms[part, 1, lane])
-                    )
+                sum_row(tile, targets, row, overlap, sums)
+                _bound(sums, target_terms, row, by_part, part)
             for kind in range(len(mixtures)):
-                if not _mix(mixtures, kind, parts, bars, width, least):
-                    continue
-                for lane in range(lanes):
-                    if least[lane] <= bars[kind, lane] and query_works[first + lane] != works[target]:
+                for half in range(0, width, LANES_32):
+                    passed = _passing(mixtures, kind, by_part, bars, half, least)
+                    while passed:
+                        lane, passed = half + lowest_bit(passed), passed & passed - U(1)
+                        if query_works[first + lane] == works[target]:
+                            continue
                         place = counts[kind, lane]
                         candidates[kind, lane, place], bounds[kind, lane, place] = target, least[lane]
                         counts[kind, lane] = place + 1
                         if place + 1 == WAITING:
                             worked += _settle(problem, waiting, kind, first, lane)
-                            bars[kind, lane] = distances[kind, first + lane, -1] + SLACK
+                            bars[kind, lane] = distances[kind, first + lane, -1]
 
         for lane in range(lanes):
             for kind in range(len(mixtures)):
                 worked += _settle(problem, waiting, kind, first, lane)
-        for part in range(len(parts)):
-            lay(coarse_queries, part * len(query_works) + first, lanes, tile, 0.0)
+        for part in range(len(by_part)):
+            lay(queries, part * len(query_works) + first, lanes, tile, 0.0)
     return worked
 
 
 @compiled
-def _mix(mixtures: F64, kind: int, parts: F64, bars: F64, width: int, least: F64) -> int:
-    """Sets `least` to the least that one kind of distance can be, and counts the lanes that pass."""
-    for lane in range(width):
-        least[lane] = 0
-    for part in range(len(parts)):
-        share = mixtures[kind, part]
+def _bound(sums: np.ndarray, terms: F32, row: int, by_part: F32, part: int) -> None:
+    """The least that one part's distance can be in each lane, which follows the queries' three terms."""
+    offset, scale, unit, error = terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3]
+    for lane in range(TILE_BYTES // sums.itemsize):
+        most = (np.float32(sums[lane]) + error) * unit * by_part[part, 2, lane]
+        by_part[part, 3, lane] = by_part[part, 0, lane] + offset - scale * (most - by_part[part, 1, lane])
+
+
+@compiled
+def _passing(mixtures: F64, kind: int, by_part: F32, bars: F32, first: int, least: F32) -> np.uint64:
+    """Sets LANES_32 of `least` to the least that a kind of distance can be. A bit marks each that passes."""
+    for lane in range(LANES_32):
+        least[U(first + lane)] = 0
+    for part in range(len(by_part)):
+        share = np.float32(mixtures[kind, part])
         if share != 0:
-            for lane in range(width):
-                least[lane] += share * parts[part, lane]
-    passed = 0
-    for lane in range(width):
-        passed += least[lane] <= bars[kind, lane]
-    return passed
+            for lane in range(LANES_32):
+                least[U(first + lane)] += share * by_part[part, 3, U(first + lane)]
+    return at_most(least.ctypes.data, first, bars.ctypes.data, kind * bars.shape[1] + first)
 
 
 @compiled
@@ -164,7 +155,7 @@ def _settle(problem: tuple, waiting: tuple, kind: int, first: int, lane: int) ->
         best = 0
         for place in range(count):
             best = place if bounds[kind, lane, place] < bounds[kind, lane, best] else best
-        if bounds[kind, lane, best] > distances[kind, query, -1] + SLACK:
+        if bounds[kind, lane, best] > distances[kind, query, -1]:
             break
         target, distance, bounds[kind, lane, best] = candidates[kind, lane, best], 0.0, np.inf
         for part in range(mixtures.shape[1]):

@@ -1,17 +1,10 @@
 """Matrix products in float32. Unlike BLAS's, each sum runs in one order, whatever other rows come with it."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from stylo_spark.kernels.compiled import F32, F64, I32, I64, Sparse, U, compiled
-from stylo_spark.kernels.search import LANES_32, spread, sum_entries, sum_of_pair, sum_row
-
-# The sums of so many rows by so many columns fill twelve of AVX2's sixteen registers.
-BLOCK_ROWS, BLOCK_LANES = 6, 16
+from stylo_spark.kernels.search import sum_entries, sum_of_pair, sum_row
+from stylo_spark.kernels.vectors import BLOCK_LANES, BLOCK_ROWS, LANES_32, multiply_block
 
 
 @compiled
@@ -26,50 +19,6 @@ def multiply(rows: Sparse, tiles: F32, out: F32) -> None:
             sum_row(tiles[t], rows, row, False, out[row, t * LANES_32 :])
 
 
-@intrinsic
-def _block(_: Any, addresses: Any, last: Any, depth: Any, width: Any) -> Any:
-    """Multiplies rows 0 to `last`, given the addresses of the rows, a strip of a tile and the products."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        (addresses, last, depth, width), i64 = arguments, ir.IntType(64)
-        vector = ir.VectorType(ir.FloatType(), BLOCK_LANES)
-        rows, strip, out = (
-            builder.inttoptr(builder.extract_value(addresses, i), ir.PointerType(kind))
-            for i, kind in enumerate((ir.FloatType(), vector, vector))
-        )
-        # A short block works its last row again.
-        numbers = [
-            builder.select(builder.icmp_signed("<", i64(i), last), i64(i), last) for i in range(BLOCK_ROWS)
-        ]
-        starts = [builder.gep(rows, [builder.mul(number, depth)]) for number in numbers]
-        before, (test, body, after) = builder.block, (builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-
-        builder.position_at_end(test)
-        k, totals = builder.phi(i64), [builder.phi(vector) for _ in starts]
-        k.add_incoming(i64(0), before)
-        builder.cbranch(builder.icmp_signed("<", k, depth), body, after)
-
-        builder.position_at_end(body)
-        weights = builder.load(builder.gep(strip, [builder.mul(k, i64(LANES_32 // BLOCK_LANES))]), align=4)
-        for start, total in zip(starts, totals, strict=True):
-            across = spread(builder, builder.load(builder.gep(start, [k])), vector)
-            term = builder.fmul(weights, across, flags=["contract"])
-            total.add_incoming(vector(None), before)
-            total.add_incoming(builder.fadd(total, term, flags=["contract"]), body)
-        k.add_incoming(builder.add(k, i64(1)), body)
-        builder.branch(test)
-
-        builder.position_at_end(after)
-        for number, total in zip(numbers, totals, strict=True):
-            builder.store(total, builder.gep(out, [builder.mul(number, width)]), align=4)
-
-    return types.void(addresses, types.int64, types.int64, types.int64), generate
-
-
-_multiply_block: Any = _block  # numba supplies the first argument
-
-
 @compiled
 def multiply_dense(rows: F32, tiles: F32, out: F32) -> None:
     """As `multiply`, for dense rows. To the last bit, if those have their columns in order.
@@ -81,7 +30,7 @@ def multiply_dense(rows: F32, tiles: F32, out: F32) -> None:
         strip = tiles[column // LANES_32, 0, column % LANES_32 :].ctypes.data
         for i in range(0, len(rows), BLOCK_ROWS):
             addresses = rows[i].ctypes.data, strip, out[i, column:].ctypes.data
-            _multiply_block(addresses, len(rows) - 1 - i, rows.shape[1], out.shape[1] // BLOCK_LANES)
+            multiply_block(addresses, len(rows) - 1 - i, rows.shape[1], out.shape[1] // BLOCK_LANES)
 
 
 @compiled

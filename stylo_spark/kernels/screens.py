@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stylo_spark.kernels.compiled import F64, Sparse, U, compiled
+from stylo_spark.kernels.compiled import F32, F64, Sparse, U, compiled
 
 EPSILON = float(np.finfo(np.float32).eps)
 # Nothing is rounded away from zero, so these keep every entry and every sum within 16 bits.
 LARGEST, LONGEST_QUERY = 32_767, 65_000
-TINY = 1e-100
-BALANCING_ENTRIES = 50_000
+TINY, UNDERFLOW = 1e-30, 1e-20
+BALANCING_ENTRIES = 20_000
 
 
 class Screen(NamedTuple):
@@ -24,6 +24,7 @@ class Screen(NamedTuple):
     values: np.ndarray  # the targets' entries
     units: F64
     errors: F64
+    largest: float  # no coarse sum is further from zero
     width: int  # in columns
 
 
@@ -48,7 +49,24 @@ def screen_of(queries: Sparse, targets: Sparse, width: int, overlap: bool, narro
     weights, values = np.empty(len(queries[2]), kind), np.empty(len(targets[2]), kind)
     _scale(queries, factors, balance, weights)
     _scale(targets, own, 1 / balance, values)
-    return Screen(weights, 1 / factors, values, units, errors, width)
+    return Screen(weights, 1 / factors, values, units, errors, LARGEST if narrow else largest_sum, width)
+
+
+def cautious_terms(query_terms: F64, target_terms: F64, screen: Screen, parts: int) -> tuple[F32, F32]:
+    """Rows of a query's offset, shift and unit, and of a target's offset, scale, unit and error.
+
+    Each term is moved by more than float32 can round it, so a distance worked from these is never too high.
+    """
+    margin, (offsets, shifts), (own, scales) = (8 + parts) * EPSILON, query_terms, target_terms
+
+    def lowered(values: F64) -> F64:
+        return values - margin * np.abs(values) - UNDERFLOW
+
+    errors = screen.errors + margin * (screen.errors + screen.largest)
+    return (
+        np.column_stack([lowered(offsets), lowered(shifts), screen.query_units]).astype(np.float32),
+        np.column_stack([lowered(own), scales, screen.units, errors]).astype(np.float32),
+    )
 
 
 def _squares(matrix: Sparse, width: int) -> F64:

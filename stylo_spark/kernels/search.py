@@ -5,80 +5,12 @@ beats a dense matrix product. Each sum also runs in the row's own order, whateve
 results do not depend on partitioning even in the last bit.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from stylo_spark.kernels.compiled import F64, I64, Sparse, U, compiled
+from stylo_spark.kernels.vectors import LANES_64, sum_minima, sum_products
 
-TILE_BYTES = 256  # one marker's weights for a tile of queries: eight AVX2 registers
-LANES_32, LANES_64 = TILE_BYTES // 4, TILE_BYTES // 8
 CACHE_LINE = 64  # bytes
-
-
-def spread(builder: ir.IRBuilder, value: ir.Value, vector: ir.VectorType) -> ir.Value:
-    """The value in every lane."""
-    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
-
-
-def _accumulator(overlap: bool) -> Any:
-    """Builds `sum_row`'s loop in vector instructions, given four addresses.
-
-    Its first argument is a sample of the tile's type, and its second of the values'.
-    LLVM does not keep a plain loop's sums in registers: even unrolled, it takes 1.2 to 1.4 times as long.
-    """
-
-    @intrinsic
-    def accumulate(_: Any, sample: Any, given: Any, addresses: Any, start: Any, stop: Any) -> Any:
-        def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-            number, i32, i64 = arguments[0].type, ir.IntType(32), ir.IntType(64)
-            lanes, whole = TILE_BYTES * 8 // sample.bitwidth, isinstance(number, ir.IntType)
-            vector = ir.VectorType(number, lanes)
-            tile, columns, values, out = (
-                builder.inttoptr(builder.extract_value(arguments[2], i), ir.PointerType(kind))
-                for i, kind in enumerate((vector, i32, arguments[1].type, vector))
-            )
-            before, (test, body, after) = builder.block, (builder.append_basic_block() for _ in range(3))
-            builder.branch(test)
-
-            builder.position_at_end(test)
-            k, total = builder.phi(i64), builder.phi(vector)
-            k.add_incoming(arguments[3], before)
-            total.add_incoming(vector(None), before)
-            builder.cbranch(builder.icmp_signed("<", k, arguments[4]), body, after)
-
-            builder.position_at_end(body)
-            column = builder.zext(builder.load(builder.gep(columns, [k])), i64)
-            weights = builder.load(builder.gep(tile, [column]), align=2)
-            value = context.cast(builder, builder.load(builder.gep(values, [k])), given, sample)
-            across = spread(builder, value, vector)
-            if overlap:
-                less = builder.icmp_signed if whole else builder.fcmp_ordered
-                term = builder.select(less("<", weights, across), weights, across)
-            elif whole:  # the upper 16 bits of each product, which is one instruction
-                wide = ir.VectorType(i32, lanes)
-                product = builder.mul(builder.sext(weights, wide), builder.sext(across, wide))
-                term = builder.trunc(builder.ashr(product, wide([i32(16)] * lanes)), vector)
-            else:
-                term = builder.fmul(weights, across, flags=["contract"])
-            added = builder.add(total, term) if whole else builder.fadd(total, term, flags=["contract"])
-            total.add_incoming(added, body)
-            k.add_incoming(builder.add(k, i64(1)), body)
-            builder.branch(test)
-
-            builder.position_at_end(after)
-            builder.store(total, out, align=2)
-
-        return types.void(sample, given, addresses, types.int64, types.int64), generate
-
-    return accumulate
-
-
-_products, _overlaps = _accumulator(overlap=False), _accumulator(overlap=True)
 
 
 @compiled
@@ -94,9 +26,9 @@ def sum_entries(
     _, columns, values = matrix
     addresses = tile.ctypes.data, columns.ctypes.data, values.ctypes.data, out.ctypes.data
     if overlap:
-        _overlaps(out[0], values.dtype.type(0), addresses, start, stop)
+        sum_minima(out[0], values.dtype.type(0), addresses, start, stop)
     else:
-        _products(out[0], values.dtype.type(0), addresses, start, stop)
+        sum_products(out[0], values.dtype.type(0), addresses, start, stop)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.number]) -> np.ndarray:
@@ -128,11 +60,13 @@ def add_row(matrix: Sparse, row: int, factor: float, dense: F64) -> None:
 @compiled
 def sum_of_pair(weights: F64, targets: Sparse, target: int, overlap: bool) -> float:
     starts, columns, values = targets
-    total = 0.0
+    # Four sums take turns, so that no addition waits for the last.
+    first = second = third = fourth = 0.0
     for k in range(U(starts[target]), U(starts[target + 1])):
         weight = weights[np.uint32(columns[k])]
-        total += min(weight, values[k]) if overlap else weight * values[k]
-    return total
+        term = min(weight, values[k]) if overlap else weight * values[k]
+        first, second, third, fourth = second, third, fourth, first + term
+    return first + second + third + fourth
 
 
 @compiled

@@ -24,7 +24,7 @@ from stylo_spark.methods.whitening import FOLDS, Covariance, Whitening
 from stylo_spark.store.arrays import load_arrays, save_arrays
 
 # Raise this when a change alters a stored model or profile. Runs then refit, from the stored counts.
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 LOW_RANK = 0.15  # of the vocabulary
 
 

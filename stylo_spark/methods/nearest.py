@@ -53,16 +53,12 @@ class Stacked:
         return cls(entries, terms.astype(float), width, overlap, works.astype(np.int64))
 
 
-def offer(
-    lists: Nearest, mixtures: F64, queries: Stacked, targets: Stacked, numbers: Rows, chosen: np.ndarray
-) -> None:
-    """Scores each query against the chosen targets, except those of its own work.
+def offer(lists: Nearest, mixtures: F64, queries: Stacked, targets: Stacked, numbers: Rows) -> None:
+    """Scores each query against the targets, except those of its own work.
 
     `lists` are (n_distances, n_queries, top), and `mixtures` (n_distances, n_parts).
     """
-    offered, n = np.flatnonzero(chosen), len(queries.works)
-    if not len(offered) or not n:
-        return
+    n = len(queries.works)
 
     def search(rows: range, screen: Screen) -> int:
         sides = (queries.entries, queries.terms), (targets.entries, targets.terms)
@@ -72,7 +68,7 @@ def offer(
             queries.overlap,
             mixtures,
             identities,
-            (rows, offered),
+            rows,
             screen,
             lists.distances,
             lists.numbers,
@@ -80,8 +76,8 @@ def offer(
 
     # Either screen gives the same lists. A few queries show whether the coarser lets too many pairs by.
     screened = partial(screen_of, queries.entries, targets.entries, queries.width, queries.overlap)
-    tried = min(n, TRIED_QUERIES) * (len(offered) >= FEWEST_FOR_16_BITS)
+    tried = min(n, TRIED_QUERIES) * (len(numbers) >= FEWEST_FOR_16_BITS)
     screen = screened(narrow=tried > 0)
-    if tried and search(range(tried), screen) > MOST_WORKED * tried * len(offered) * len(mixtures):
+    if tried and search(range(tried), screen) > MOST_WORKED * tried * len(numbers) * len(mixtures):
         screen = screened(narrow=False)
     search(range(tried, n), screen)

@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from stylo_spark.kernels import products as kernels
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.kernels.search import LANES_32, aligned_zeros
+from stylo_spark.kernels.search import aligned_zeros
+from stylo_spark.kernels.vectors import LANES_32
 from stylo_spark.methods.features import Rows, with_values
 from stylo_spark.methods.search import sparse
 

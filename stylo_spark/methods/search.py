@@ -11,8 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels import search as kernels
+from stylo_spark.kernels.compiled import F64, I64
 from stylo_spark.kernels.ranking import NOBODY
-from stylo_spark.kernels.search import F64, I64, LANES_64, aligned_zeros
+from stylo_spark.kernels.search import aligned_zeros
+from stylo_spark.kernels.vectors import LANES_64
 from stylo_spark.methods.features import Rows
 
 

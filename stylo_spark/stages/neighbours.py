@@ -197,7 +197,7 @@ def _pace(search: Search, team: Team) -> float:
     queries = Stacked.of_queries([part.queries(take(features, rows), 0) for part in parts], targets[rows])
     offered = Stacked.of_targets([part.targets(features, 0) for part in parts], targets)
     lists = _for_each(methods, Nearest.empty(len(rows), 1), rows)
-    timed = partial(offer, lists, _mixtures(methods), queries, offered, targets, targets >= 0)
+    timed = partial(offer, lists, _mixtures(methods), queries, offered, targets)
     timed()  # compiles the kernel, and fills the lists as a long search would
     started = time.perf_counter()
     timed()
@@ -264,14 +264,13 @@ def _offered(
                 [_for_each(team, each, rows) for each in lists],
             )
         )
-    for block in _target_blocks(catalog, targets):
-        features, labelled = catalog.features(block, team[0].families), catalog.vouches[block]
-        for fold, queries, own in by_fold:
-            offered = Stacked.of_targets(
-                [part.targets(features, fold) for part in parts], catalog.work[block]
-            )
-            for nearest, chosen in zip(own, (labelled, ~labelled), strict=True):
-                offer(nearest, mixtures, queries, offered, block, chosen)
+    labelled = catalog.vouches[targets]
+    for side, chosen in enumerate((targets[labelled], targets[~labelled])):
+        for block in _target_blocks(catalog, chosen):
+            features = catalog.features(block, team[0].families)
+            for fold, queries, own in by_fold:
+                offered = [part.targets(features, fold) for part in parts]
+                offer(own[side], mixtures, queries, Stacked.of_targets(offered, catalog.work[block]), block)
 
     order = np.argsort(np.concatenate(groups(folds)))
 

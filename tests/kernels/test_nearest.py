@@ -26,16 +26,13 @@ def test_keep_nearest_equals_its_reference(random, height, top, mixtures, overla
         (queries, random.choice([0.0, 1.0], (2, parts * height))),
         (targets, random.choice([0.5, 1.0], (2, parts * TARGETS))),
     )
-    identities = (
-        random.integers(5, size=height),
-        random.integers(5, size=TARGETS),
-        random.permutation(TARGETS),
-    )
+    works = random.integers(5, size=height), random.integers(5, size=TARGETS)
     screen = screen_of(sparse(queries), sparse(targets), parts * width, overlap, narrow)
     lists = np.full((kinds, height, top), np.inf), np.full((kinds, height, top), -1)
     # The second offer meets lists that already have entries.
-    for first, rows in enumerate(np.split(random.permutation(TARGETS), [random.integers(TARGETS)])):
-        about = overlap, np.array(mixtures, float), identities, (range(first, height), rows), screen
+    for first in range(2):
+        identities = (*works, 2 * random.permutation(TARGETS) + first)
+        about = overlap, np.array(mixtures, float), identities, range(first, height), screen
         ours, theirs = written(keep_nearest, *sides, *about, *lists)
         lists = ours[-2:]
         np.testing.assert_equal(lists, theirs[-2:])

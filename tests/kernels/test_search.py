@@ -2,14 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylo_spark.kernels.search import (
-    CACHE_LINE,
-    LANES_32,
-    LANES_64,
-    aligned_zeros,
-    sum_all_pairs,
-    sum_given_pairs,
-)
+from stylo_spark.kernels.search import CACHE_LINE, aligned_zeros, sum_all_pairs, sum_given_pairs
+from stylo_spark.kernels.vectors import LANES_32, LANES_64
 from tests.kernels.inputs import randoms, sparse_rows
 from tests.kernels.references import written
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stylo_spark.kernels.grams import gram_masks
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.markers.streams import Streams
@@ -29,7 +30,8 @@ def streams(*texts):
 
 def found(view, text):
     texts = streams(text)
-    keys, _ = VIEWS[view].keys(texts, VIEWS[view].spelling(GRAMS.alphabet(texts)))
+    windows, _ = VIEWS[view].windows(texts, VIEWS[view].spelling(GRAMS.alphabet(texts)))
+    keys = np.concatenate([windows[n - 1 :] & mask for n, mask in gram_masks(VIEWS[view].orders)])
     return collections.Counter(VIEWS[view].marker(key, KNOWN) for key in keys.tolist())
 
 

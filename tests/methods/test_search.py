@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.nearest import Stacked, offer
 from stylo_spark.methods.search import NOBODY, Nearest, Queries, Targets, all_pairs, given_pairs
 from stylo_spark.methods.votes import CONFIDENCES, votes
@@ -25,15 +26,13 @@ def problem(seed, n, m, overlap, jitter=1.0):
 
 def searched(queries, query_works, targets, works, numbers, block, top):
     nearest = Nearest.empty(len(queries), top)
-    sides = Stacked.of_queries([queries], query_works), Stacked.of_targets([targets], works)
-    for each in np.unique(block):
-        offer(
-            Nearest(nearest.distances[None], nearest.numbers[None]),
-            np.ones((1, 1)),
-            *sides,
-            numbers,
-            block == each,
-        )
+    lists, asked = (
+        Nearest(nearest.distances[None], nearest.numbers[None]),
+        Stacked.of_queries([queries], query_works),
+    )
+    for rows in groups(block):
+        some = Targets(*(values[rows] for values in vars(targets).values()))
+        offer(lists, np.ones((1, 1)), asked, Stacked.of_targets([some], works[rows]), numbers[rows])
     return nearest
 
 
