@@ -1,6 +1,7 @@
 """Tagwords: a Penn tag alone for nouns, verbs, adjectives and numbers, else the word's root and its tag."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from stylo_spark.markers.characters import APOSTROPHES, DASHES, HYPHENS, LAYOUT, QUOTES, UNSPACED
 from stylo_spark.markers.paragraphs import Spans, find_paragraphs, find_words, windows
 from stylo_spark.markers.perceptron import penn_tagger
+from stylo_spark.markers.ragged import spans, starts_of
 
 # Raise this when a change to the tagger or to the paragraph rules alters any Tagged.
 TAGGING_VERSION = 1
@@ -48,6 +50,8 @@ _TOKEN = regex.compile(
     | [-—]+ | \.\.\.+ | [^\s\p{{C}}]\p{{M}}*
     """
 )
+_AFTER_INITIAL, _TO_TABS = re.compile(r"\.(?<=[A-Z]\.)\s+"), str.maketrans(" \n", "\t\t")
+_APART = " \0"  # no match has these, or looks past them
 _SPELLINGS = {'"': CLOSE_QUOTE, "'": CLOSE_QUOTE, "…": "...", "[": "(", "]": ")"}
 
 
@@ -92,12 +96,9 @@ def penn_tokens(text: str) -> tuple[list[str], NDArray[np.int32], NDArray[np.int
     """
     text = text.translate(_FOLD)
     met: dict[str, int] = {'"': 0, OPEN_QUOTE: 1}
-    found: NDArray[Any] = np.fromiter(
-        ((met.setdefault(match[0], len(met)), match.start()) for match in _TOKEN.finditer(text)),
-        np.dtype((np.int32, 2)),
-    )
+    found, offsets = _matches(text, met)
     words, numbers = _number([_spelling(raw) for raw in met])
-    tokens, offsets = numbers[found[:, 0]], found[:, 1].copy()
+    tokens = numbers[found]
     opened = -2
     for index in np.flatnonzero(tokens == 0).tolist():
         at = offsets[index]
@@ -105,6 +106,25 @@ def penn_tokens(text: str) -> tuple[list[str], NDArray[np.int32], NDArray[np.int
         if after.strip() and (before.strip() in "([-—" or opened == at - 1) and after not in ",;:?!)":
             tokens[index], opened = 1, at
     return words, tokens, offsets
+
+
+def _matches(text: str, met: dict[str, int]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Each match's number in `met`, and its offset. Most runs between spaces recur, and are searched once."""
+    # Whether a letter and a full stop are an initial depends on the next word, so that stays in the run.
+    runs = _AFTER_INITIAL.sub(lambda gap: gap[0].translate(_TO_TABS), text).replace("\n", " ").split(" ")
+    distinct, run = _number(runs)
+    found: NDArray[Any] = np.fromiter(
+        (
+            (met.setdefault(match[0], len(met)), match.start())
+            for match in _TOKEN.finditer(_APART.join(distinct))
+        ),
+        np.dtype((np.int32, 2)),
+    )
+    lengths = np.fromiter(map(len, distinct), np.int64)
+    starts = starts_of(lengths + len(_APART))
+    sizes = np.diff(np.searchsorted(found[:, 1], starts), append=len(found))
+    chosen, moves = found[spans(sizes, run)], starts_of(lengths[run] + 1) - starts[run]
+    return chosen[:, 0], (chosen[:, 1] + np.repeat(moves, sizes[run])).astype(np.int32)
 
 
 def _spelling(raw: str) -> str:
@@ -119,9 +139,8 @@ def _spelling(raw: str) -> str:
 
 
 def _number(values: list[str]) -> tuple[list[str], NDArray[np.int32]]:
-    numbers: dict[str, int] = {}
-    indices = [numbers.setdefault(value, len(numbers)) for value in values]
-    return list(numbers), np.array(indices, np.int32)
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(numbers), np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
 
 
 def sentence_lengths(words: list[str], tokens: NDArray[Any], paragraph_starts: NDArray[Any]) -> NDArray[Any]:

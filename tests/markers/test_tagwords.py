@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nltk.tag.perceptron import PerceptronTagger
 
 from stylo_spark.markers.perceptron import penn_tagger, read_model
-from stylo_spark.markers.tagwords import penn_tokens, sentence_lengths, tag_text, tagword
+from stylo_spark.markers.tagwords import _TOKEN, _matches, penn_tokens, sentence_lengths, tag_text, tagword
 from tests.methods.paragraphs.writers import write
 
 PROSE = (
@@ -108,3 +108,13 @@ def test_any_text_can_be_tagged(text):
     tagged = tag_text(text)
     assert len(tagged.tokens) == len(tagged.offsets) == len(tagwords(tagged, "lemma"))
     assert (np.diff(tagged.offsets) > 0).all()
+
+
+@given(
+    st.lists(st.sampled_from([*"AIJa.,'-—1 \n\t\x1c\0", ". ", "n't", "'s", "can", "not", "Mr", "É", "的"]))
+)
+def test_searching_each_run_once_finds_what_searching_the_whole_text_does(pieces):
+    text, met = "".join(pieces * 2), {}
+    numbers, offsets = _matches(text, met)
+    found = [(list(met)[number], offset) for number, offset in zip(numbers, offsets, strict=True)]
+    assert found == [(match[0], match.start()) for match in _TOKEN.finditer(text)]

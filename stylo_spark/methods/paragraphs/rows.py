@@ -3,12 +3,16 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from stylo_spark.kernels.bags import bags
+from stylo_spark.kernels.tokens import look_up
 from stylo_spark.markers.tagwords import Tagged
 
 Array = NDArray[Any]
@@ -19,8 +23,12 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def keys_of(names: Iterable[str]) -> Keys:
     """Numbers that stand for the names in every text and process, so that no vocabulary is shared."""
-    digests = (hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=8).digest() for name in names)
-    return np.frombuffer(b"".join(digests), "<u8")
+    return np.frombuffer(b"".join(map(_digest, names)), "<u8")
+
+
+@lru_cache(maxsize=1 << 17)
+def _digest(name: str) -> bytes:
+    return hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=8).digest()
 
 
 def ngrams(keys: Keys, rows: Array, n: int) -> tuple[Keys, Array]:
@@ -72,9 +80,12 @@ class Paragraphs:
         )
 
     def count(self, keys: Keys, rows: Array) -> "KeyedCounts":
-        distinct, columns = np.unique(keys, return_inverse=True)
-        ones = np.ones(len(keys), np.float32)
-        return KeyedCounts(csr_matrix((ones, (rows, columns)), shape=(len(self), len(distinct))), distinct)
+        """`rows` must be in order."""
+        encoded = pa.array(keys).dictionary_encode()  # a tenth of the time that np.unique takes
+        distinct, ranks = np.unique(encoded.dictionary, return_inverse=True)
+        columns = look_up(ranks.astype(np.int32), encoded.indices.to_numpy())
+        counts = bags(columns, np.searchsorted(rows, np.arange(len(self) + 1)), len(distinct))
+        return KeyedCounts(csr_matrix(counts, dtype=np.float32).sorted_indices(), distinct)
 
 
 @dataclass(frozen=True)
