@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from py4j.protocol import Py4JError
-from pyspark import RDD, SparkContext
+from pyspark import RDD
 
-from stylo_spark.engines.engine import Broadcast, Step
+from stylo_spark.engines.engine import Step
 from stylo_spark.engines.executor import ExecutorTask, Failures, gather
 from stylo_spark.engines.session import WAIT_VARIABLE, in_background, is_local, wait_seconds
 from stylo_spark.engines.spark import SparkEngine, package_archive, spark_errors
@@ -23,23 +23,22 @@ POLL_SECONDS = 0.5
 
 
 class ClassicEngine(SparkEngine):
-    def __init__(self, context: SparkContext, scratch: str, partitions: int | None) -> None:
-        self._broadcasts: list[Any] = []
-        super().__init__(context, scratch, partitions)
-
     @property
     def cores(self) -> int:
         return self._spark.defaultParallelism
 
-    def broadcast(self, value: Any) -> Broadcast[Any]:
-        with spark_errors():
-            self._broadcasts.append(self._spark.broadcast(value))
-        return self._broadcasts[-1]
-
     def close(self) -> None:
         with suppress(Py4JError, ConnectionError):
-            for broadcast in self._broadcasts:
-                broadcast.destroy()
+            for _, sent in self._broadcasts:
+                sent.destroy()
+
+    def _send(self, value: Any) -> Any:
+        with spark_errors():
+            return self._spark.broadcast(value)
+
+    def _release(self, sent: Any) -> None:
+        with spark_errors():
+            sent.destroy()
 
     def _setting(self, key: str) -> str | None:
         return self._spark.getConf().get(key)

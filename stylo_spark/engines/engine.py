@@ -1,14 +1,15 @@
 """What every engine offers: map, shuffle and broadcast."""
 
+import weakref
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from functools import cached_property, partial
+from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
-from stylo_spark.engines.parcels import Parcel, StoredBroadcast, pack
+from stylo_spark.engines.parcels import Parcel, pack
 from stylo_spark.progress import Advance, stage
 from stylo_spark.store import files
 
@@ -19,11 +20,18 @@ Value = TypeVar("Value", covariant=True)
 Step = Callable[[Any], Iterable[tuple[int, Any]]]
 
 
-class Broadcast(Protocol[Value]):
+class Broadcast(Generic[Value]):
     """A value that is sent to each worker once, however many tasks use it."""
 
-    @property
-    def value(self) -> Value: ...
+    def __init__(self, value: Value, sent: Any) -> None:
+        self.value, self._sent = value, sent
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_sent": self._sent}
+
+    @cached_property
+    def value(self) -> Value:
+        return self._sent.value
 
 
 class Engine(ABC):
@@ -31,6 +39,7 @@ class Engine(ABC):
 
     def __init__(self, scratch: str, partitions: int | None) -> None:
         self._scratch, self._partitions = scratch, partitions
+        self._broadcasts: list[tuple[weakref.ref[Broadcast[Any]], Any]] = []
 
     @property
     @abstractmethod
@@ -49,12 +58,16 @@ class Engine(ABC):
         return self._partitions or self.cores
 
     def broadcast(self, value: Item) -> Broadcast[Item]:
-        return StoredBroadcast(value, self._scratch)
+        """It is released at the first stage after the driver has let go of it."""
+        shared = Broadcast(value, sent := self._send(value))
+        self._broadcasts.append((weakref.ref(shared), sent))
+        return shared
 
     def map(self, name: str, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """Runs one task an item. The results come to the driver, in order, so keep them small."""
         if not items:
             return []
+        self._release_unused()
         with stage(name, len(items)) as advance:
             return self._run(function, items, advance)
 
@@ -73,6 +86,7 @@ class Engine(ABC):
         """
         if not items:
             return []
+        self._release_unused()
         with stage(name, len(items) + buckets * len(steps)) as advance:
             return self._shuffle(items, steps, finish, buckets, advance)
 
@@ -87,6 +101,18 @@ class Engine(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Frees what the job holds."""
+
+    def _send(self, value: Any) -> Any:
+        """Something small, whose `value` is this one on any worker."""
+        return pack([value], self._scratch)[0]
+
+    def _release(self, sent: Any) -> None:
+        files.remove(filter(None, [sent.url]))
+
+    def _release_unused(self) -> None:
+        for unused in [entry for entry in self._broadcasts if not entry[0]()]:
+            self._broadcasts.remove(unused)
+            self._release(unused[1])
 
     def _shuffle(
         self,

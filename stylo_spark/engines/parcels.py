@@ -8,14 +8,12 @@ import pickle
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, Generic, TypeVar
+from functools import lru_cache
+from typing import Any
 
 import cloudpickle
 
 from stylo_spark.store import files
-
-Value = TypeVar("Value")
 
 WORTH_A_FILE = 2**16  # bytes
 
@@ -26,6 +24,11 @@ class Parcel:
     url: str = ""  # none if the outline holds the arrays too
     start: int = 0
     sizes: tuple[int, ...] = ()
+
+    @property
+    def value(self) -> Any:
+        """For a broadcast: a worker opens it once, for all its tasks."""
+        return _opened(self)
 
     def open(self) -> Any:
         if not self.url:
@@ -48,19 +51,6 @@ def pack(values: Sequence[Any], folder: str) -> list[Parcel]:
         return [Parcel(cloudpickle.dumps(value, 5)) for value in values]
     files.write(url, memoryview(data), durable=False)
     return parcels
-
-
-class StoredBroadcast(Generic[Value]):
-    def __init__(self, value: Value, folder: str) -> None:
-        self.value = value
-        (self._parcel,) = pack([value], folder)
-
-    def __getstate__(self) -> dict[str, Parcel]:
-        return {"_parcel": self._parcel}
-
-    @cached_property
-    def value(self) -> Value:
-        return _opened(self._parcel)
 
 
 _opened = lru_cache(maxsize=8)(Parcel.open)

@@ -41,6 +41,17 @@ def test_map_keeps_the_order_and_items_may_hold_broadcasts(engine):
     assert engine.map("nothing", abs, []) == []
 
 
+def test_a_broadcast_is_released_when_the_driver_lets_go_of_it(engine, monkeypatch):
+    released, release = [], engine._release
+    monkeypatch.setattr(engine, "_release", lambda sent: (released.append(sent), release(sent)))
+    kept, dropped = (engine.broadcast(np.full(100_000, n)) for n in (1, 2))
+    assert engine.map("read", lambda shared: shared.value.sum(), [kept, dropped]) == [100_000, 200_000]
+    sent = dropped._sent
+    del dropped
+    assert engine.map("read", lambda shared: shared.value.sum(), [kept]) == [100_000]
+    assert released == [sent]
+
+
 def test_a_shuffle_brings_each_buckets_pieces_together(engine):
     def by_remainder(start):
         numbers = np.arange(start, start + 30_000)
