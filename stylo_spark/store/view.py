@@ -104,10 +104,14 @@ def _superseded(out: str, given: Offers, runs: pa.Table) -> dict[str, pa.Chunked
 
 
 def _without(out: str, run_id: str, name: str, folder: Folder, ids: pa.ChunkedArray | None) -> Folder:
-    if ids is None or "doc_id" not in SCHEMAS[name].names:
+    if ids is None or not (name == "metrics" or "doc_id" in SCHEMAS[name].names):
         return folder
     for rows in _whole(partial(read_parts, name), [folder.urls(out)]):
-        kept = rows.filter(pc.invert(pc.is_in(rows["doc_id"], ids.combine_chunks())))
+        # A text's figures have the task "COMMAND: ID".
+        named = (
+            pc.replace_substring_regex(rows["task"], "^[^:]*: ", "") if name == "metrics" else rows["doc_id"]
+        )
+        kept = rows.filter(pc.invert(pc.is_in(named, ids.combine_chunks())))
         return write_single(out, run_path(run_id, "kept"), name, kept)
     return folder
 
@@ -163,11 +167,12 @@ def _labelled(out: str, tables: Tables) -> pa.Table:
 
 
 def _merge(name: str, tables: Sequence[pa.Table]) -> pa.Table:
-    merged = [SCHEMAS[name].empty_table()]
-    taken: set[tuple[str | None, ...]] = set()
+    def keys(table: pa.Table) -> pa.ChunkedArray:
+        """Not an Arrow join, in which the NULL author of two overall metrics would not match."""
+        columns = (table[column].fill_null("") for column in MERGE_KEYS[name])
+        return pc.binary_join_element_wise(*columns, "\0")
+
+    merged = SCHEMAS[name].empty_table()
     for table in tables:
-        # Not an Arrow join, in which the NULL author of two overall metrics would not match.
-        keys = list(zip(*(table[column].to_pylist() for column in MERGE_KEYS[name]), strict=True))
-        merged.append(table.filter(pa.array([key not in taken for key in keys], pa.bool_())))
-        taken.update(keys)
-    return pa.concat_tables(merged)
+        merged = pa.concat_tables([merged, table.filter(pc.invert(pc.is_in(keys(table), keys(merged))))])
+    return merged

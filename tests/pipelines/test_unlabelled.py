@@ -134,3 +134,4 @@ def test_hands_and_coauthors_share_an_out_unless_an_id_is_another_text(tmp_path)
     prune(str(out), 1, 0)
     assert rows(out, shown) == [("chain", "y.txt"), ("hands", "x.txt"), ("hands", "y.txt")]
     assert rows(out, "SELECT text FROM texts WHERE doc_id = 'x.txt'") == [(edited,)]
+    assert rows(out, "SELECT DISTINCT task FROM metrics WHERE method = 'chain'") == [("coauthors: y.txt",)]
