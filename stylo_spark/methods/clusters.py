@@ -10,6 +10,7 @@ from scipy.spatial.distance import squareform
 
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.methods.features import Rows
+from stylo_spark.methods.products import unit
 from stylo_spark.methods.whitening import sum_by
 
 # Two books by one author have a cosine near 0.35, and 99 in 100 pairs of strangers are under 0.17.
@@ -30,10 +31,7 @@ def unit_vectors(whitened: list[F32], words: Rows) -> F32:
     """Their products are the mean cosine over the views, as it would be if the texts were long."""
     reliability = words / (words + HALF_WORDS) * (1 + HALF_WORDS / FULL_WORDS)
     lengths = np.sqrt(len(whitened) * reliability.clip(LEAST_RELIABILITY, 1), dtype=np.float32)[:, None]
-    return (
-        np.hstack([each / np.linalg.norm(each, axis=1, keepdims=True).clip(1e-6) for each in whitened])
-        / lengths
-    )
+    return np.hstack([unit(each) for each in whitened]) / lengths
 
 
 def find_groups(vectors: F32, sizes: Rows, baseline: float, resamplings: int, seed: int) -> Grouping:

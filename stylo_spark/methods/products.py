@@ -64,6 +64,10 @@ def means_of(members: Sequence[Rows], width: int) -> csr_array:
     return csr_array((weights, columns, np.append(0, np.cumsum(sizes))), shape=(len(members), width))
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
 def given_products(dense: F32, matrix: csr_array, rows: Rows, partners: Rows) -> F64:
     """dense[rows[i]] @ matrix[partners[i]], for each i."""
     found = np.empty(len(rows))

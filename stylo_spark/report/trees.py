@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from stylo_spark.methods.products import unit
 from stylo_spark.methods.trees import Fork, ward
 from stylo_spark.report.reader import Json
 
@@ -17,9 +18,7 @@ def dendrogram(points: NDArray[np.float64]) -> Json:
     """Ward's clustering of the points' directions."""
     from scipy.spatial.distance import pdist
 
-    return laid_out(
-        ward(pdist(points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9))), len(points)
-    )
+    return laid_out(ward(pdist(unit(points))), len(points))
 
 
 def laid_out(forks: Sequence[Fork], n_leaves: int) -> Json:

@@ -15,7 +15,7 @@ from stylo_spark.methods.hands.count import FEWEST_WINDOWS, Count, count_hands
 from stylo_spark.methods.hands.windows import Windows, by_paragraph, overlap_of
 from stylo_spark.methods.paragraphs.attribution import WINDOW_WORDS, Attribution, WindowScores, word_shares
 from stylo_spark.methods.paragraphs.rows import Array
-from stylo_spark.methods.paragraphs.segmentation import DRAWS, draw_shares
+from stylo_spark.methods.paragraphs.segmentation import DRAWS
 from stylo_spark.methods.verification.sides import Whitenings
 from stylo_spark.methods.view_models import ViewModels
 
@@ -80,9 +80,7 @@ class HandFinder:
     def _attribution(self, count: Count, overlap: csr_array, words: Array, firsts: Array) -> Attribution:
         """Probabilities take the number of hands as given. The intervals allow for its being wrong."""
         division, random, sizes = count.division, np.random.default_rng(self.seed), overlap.sum(axis=0)
-        drawn = np.array(
-            [draw_shares(division.scores, division.account, sizes, random) for _ in range(DRAWS)]
-        )
+        drawn = division.plausible_shares(sizes, random)
         alone = (np.arange(DRAWS) + 0.5) / DRAWS > (count.chance if self.hands is None else self.hands > 1)
         if count.hands == 1:
             shares = np.where(alone, 1, drawn.max(axis=1))[:, None]

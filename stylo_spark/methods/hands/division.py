@@ -9,7 +9,7 @@ from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from stylo_spark.methods.paragraphs.rows import Array
-from stylo_spark.methods.paragraphs.segmentation import Account, ParagraphScores, explain
+from stylo_spark.methods.paragraphs.segmentation import DRAWS, Account, ParagraphScores, draw_shares, explain
 
 NEAR = 2  # Windows so few apart share a scene, and so never vouch for each other.
 SMOOTHING = 1.5  # windows, for the first guess
@@ -45,6 +45,10 @@ class Products:
 class Division:
     scores: ParagraphScores
     account: Account
+
+    def plausible_shares(self, sizes: Array, random: np.random.Generator) -> Array:
+        """(DRAWS, n_hands), for windows of these sizes."""
+        return np.array([draw_shares(self.scores, self.account, sizes, random) for _ in range(DRAWS)])
 
     @property
     def members(self) -> Array:

@@ -18,7 +18,7 @@ from stylo_spark.methods.hands.count import FEWEST_WINDOWS
 from stylo_spark.methods.hands.division import Products, divide
 from stylo_spark.methods.hands.windows import Windows, by_paragraph, overlap_of
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.paragraphs.segmentation import DRAWS, Segmentation, draw_shares
+from stylo_spark.methods.paragraphs.segmentation import Segmentation
 from stylo_spark.methods.verification.sides import Whitenings
 from stylo_spark.methods.view_models import ViewModels
 from stylo_spark.methods.vocabulary import root_rates
@@ -102,13 +102,10 @@ class Review:
             return doubted
         named = np.eye(len(authors))[[chief, other] if alignments[other] > 0 else [other, chief]]
         sizes = overlap.sum(axis=0)
-        drawn = np.array(
-            [draw_shares(division.scores, division.account, sizes, random) for _ in range(DRAWS)]
-        )
         logs = (overlap / sizes) @ division.scores.log_likelihoods(division.account.means)
         divided = Segmentation(
             by_paragraph(overlap, division.members) @ named,
-            drawn @ named,
+            division.plausible_shares(sizes, random) @ named,
             division.account.changes,
             np.where(named.any(axis=0), logs @ named, logs.min(axis=1, keepdims=True)),
         )

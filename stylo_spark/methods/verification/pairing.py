@@ -10,8 +10,8 @@ from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.streams import PASSAGE_TOKENS, Streams
 from stylo_spark.methods.directions import Directions
 from stylo_spark.methods.features import Rows
-from stylo_spark.methods.products import means_of, mixtures
-from stylo_spark.methods.verification.ratios import beyond_impostors, unit
+from stylo_spark.methods.products import means_of, mixtures, unit
+from stylo_spark.methods.verification.ratios import beyond_impostors
 
 GROUPS = 3  # of writers. Each is tried with a whitening of the others.
 MOST_WORKS, TRIALS, STRANGERS_A_TRIAL = 450, 2400, 3

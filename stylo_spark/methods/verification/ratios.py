@@ -80,10 +80,6 @@ def beyond_impostors(cosines: F64, *sides: F64) -> F64:
     return cosines - np.mean([np.sort(side)[..., -nearest:].mean(axis=-1) for side in sides], axis=0)
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
-
-
 def _terms(scores: F64, sizes: F64, least: list[float], most: list[float]) -> F64:
     logs = np.log(sizes.clip(least, most)) - np.log(np.multiply(least, most)) / 2
     return np.column_stack([scores, scores[:, None] * logs, logs, logs[:, 0] * logs[:, 1]])

@@ -1,6 +1,7 @@
 """Compares one questioned text with one person's known texts, in a reference's views."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -64,11 +65,19 @@ class Whitenings:
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
         self.views = {view: LowRankWhitening(lent.directions) for view, lent in reference.views.items()}
-        # P (mean - c) over its length, for each of the reference's writers.
-        self.impostors = {}
+
+    @classmethod
+    def of(cls, reference: Reference | None) -> "Whitenings | None":
+        return cls(reference) if reference else None
+
+    @cached_property
+    def impostors(self) -> dict[str, F64]:
+        """P (mean - c) over its length, for each of the reference's writers."""
+        found = {}
         for view, whitening in self.views.items():
-            products, norms = whitening.project(csr_array(reference.views[view].authors))
-            self.impostors[view] = products / norms[:, None].clip(1e-9)
+            products, norms = whitening.project(csr_array(self.reference.views[view].authors))
+            found[view] = products / norms[:, None].clip(1e-9)
+        return found
 
     def strangeness(self, texts: Streams) -> float:
         """Under 1 if these texts, on the whole, are of the reference's language and kind."""

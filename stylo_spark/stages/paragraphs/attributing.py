@@ -104,7 +104,7 @@ def _try(
 def _work(
     settings: ParagraphSettings, reference: Broadcast[Reference | None], task: list[_Work]
 ) -> Iterator[tuple[int, _Piece]]:
-    lent = Whitenings(reference.value) if reference.value else None
+    lent = Whitenings.of(reference.value)
     for method, panel, chosen, fits, buckets in task:
         tagged = panel.load(panel.questioned)
         texts = [Paragraphs.of([text], settings.window) for text in tagged]
