@@ -45,8 +45,11 @@ def run(
     from stylo_spark.cli.summary import say_where, summarise
 
     summarise(result)
-    other = "clusters" if len(result.table("clusters", ["size"])) else "neighbours LIMIT 20"
-    say_where(result, "SELECT * FROM " + ("verdicts" if "calibration" in result.state else other))
+    if "calibration" in result.state:
+        example = "verdicts"
+    else:
+        example = "clusters" if len(result.table("clusters", ["size"])) else "neighbours LIMIT 20"
+    say_where(result, f"SELECT * FROM {example}")
 
 
 def evaluate(

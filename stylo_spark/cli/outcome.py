@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -67,8 +66,9 @@ def _failure(error: BaseException) -> dict[str, Any]:
 
 
 def _figures(result: "Result") -> dict[str, Any]:
-    def tally(table: str, column: str) -> Counter[str]:
-        return Counter(result.table(table, [column])[column].to_pylist())
+    def tally(table: str, column: str) -> dict[str, int]:
+        counts = result.table(table, [column])[column].value_counts().to_pylist()
+        return {each["values"]: each["counts"] for each in counts}
 
     return {
         "command": result.command,

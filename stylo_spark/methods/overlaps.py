@@ -1,5 +1,6 @@
 """Copies and shared passages, from sampled shingles, at a cost that grows with the text, not its pairs."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,16 @@ class Overlaps(NamedTuple):
     copies: NDArray[np.int64]  # (n, 2) pairs of texts
     passages: NDArray[np.int64]  # (n, 4): a text, the text that it shares with, first word, end word
     copied: NDArray[np.int64]  # (n, 4) the same for the pairs that are copies, which `passages` leaves out
+
+    @classmethod
+    def joined(cls, parts: Iterable["Overlaps"]) -> "Overlaps":
+        none = (np.zeros((0, width), np.int64) for width in (2, 4, 4))
+        return cls(*map(np.vstack, zip(none, *parts, strict=True)))
+
+    def with_copies(self, pairs: np.ndarray) -> "Overlaps":
+        gone = among(self.passages, pairs)
+        copied = np.vstack([self.copied, self.passages[gone]])
+        return Overlaps(np.vstack([self.copies, pairs]), self.passages[~gone], copied)
 
 
 def occurrences(stored: Shingles, rows: Rows, texts: Rows, words: Rows) -> np.ndarray:
@@ -121,32 +132,39 @@ def _runs(pair: Rows, positions: Rows) -> tuple[Rows, Rows, Rows]:
 
 
 def with_hidden_copies(found: Overlaps, words: Rows, settings: LeakSettings) -> Overlaps:
+    texts = mostly_shared(found.passages, words, settings)
+    return found.with_copies(hidden_copies(found.passages, texts, words, settings))
+
+
+def mostly_shared(passages: np.ndarray, words: Rows, settings: LeakSettings) -> Rows:
+    """The texts that may be hidden copies. `passages` holds all the rows of the texts that it has."""
+    texts, text = np.unique(passages[:, 0], return_inverse=True)
+    least = settings.copy_share * words.clip(1) if settings.copies else np.full(len(words), np.inf)
+    ample = np.bincount(text, passages[:, 3] - passages[:, 2], len(texts)) >= least[texts]
+    by_text = ranges_by_text(passages[ample[text]])
+    return np.array([text for text, ranges in by_text.items() if size_of(ranges) >= least[text]], np.int64)
+
+
+def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: LeakSettings) -> np.ndarray:
     """Two copies need not be linked along a passage that many texts share, but both are to its longest text.
 
     So what two texts share with the same stretch of a third counts as shared between them.
+    `passages` holds the rows of these `texts`, and of those that they share with.
     """
-    if not settings.copies:
-        return found
-    copy_share, passages = settings.copy_share, found.passages[np.lexsort(found.passages.T[::-1])]
-    lengths = np.bincount(passages[:, 0], passages[:, 3] - passages[:, 2], minlength=len(words))
-    bounds, keys = (
-        np.searchsorted(passages[:, 0], np.arange(len(words) + 1)),
-        passages[:, 0] << 32 | passages[:, 1],
-    )
+    copy_share, passages = settings.copy_share, passages[np.lexsort(passages.T[::-1])]
+    keys = passages[:, 0] << 32 | passages[:, 1]
 
     def shared(text: int, other: int) -> list[tuple[int, int]]:
         low, high = np.searchsorted(keys, [text << 32 | other, text << 32 | other + 1])
         return [(start, stop) for start, stop in passages[low:high, 2:].tolist()]
 
     def size(ranges: list[tuple[int, int]]) -> int:
-        return sum(stop - start for start, stop in merged_ranges(ranges))
+        return size_of(merged_ranges(ranges))
 
     copies = []
-    for text in np.flatnonzero(lengths >= copy_share * words.clip(1)).tolist():
-        own = passages[bounds[text] : bounds[text + 1]]
-        if size(own[:, 2:].tolist()) < copy_share * words[text]:
-            continue
-        others = np.unique(own[:, 1]).tolist()[:MOST_PARTNERS]
+    for text in texts.tolist():
+        low, high = np.searchsorted(keys, [text << 32, text + 1 << 32])
+        others = np.unique(passages[low:high, 1]).tolist()[:MOST_PARTNERS]
         for other in others:
             ranges = shared(text, other)
             for third in others:
@@ -155,13 +173,13 @@ def with_hidden_copies(found: Overlaps, words: Rows, settings: LeakSettings) -> 
                     ranges += shared(text, third)
             if size(ranges) >= copy_share * words[text]:
                 copies.append(sorted((text, other)))
-    hidden = np.unique(np.array(copies, np.int64).reshape(-1, 2), axis=0)
-    gone = np.isin(
-        passages[:, :2].min(axis=1) << 32 | passages[:, :2].max(axis=1), hidden[:, 0] << 32 | hidden[:, 1]
-    )
-    return Overlaps(
-        np.vstack([found.copies, hidden]), passages[~gone], np.vstack([found.copied, passages[gone]])
-    )
+    return np.unique(np.array(copies, np.int64).reshape(-1, 2), axis=0)
+
+
+def among(pairs: np.ndarray, others: np.ndarray) -> NDArray[np.bool_]:
+    """Which rows begin with two texts that are one of the other pairs, in either order."""
+    ours, theirs = (each[:, :2].min(axis=1) << 32 | each[:, :2].max(axis=1) for each in (pairs, others))
+    return np.isin(ours, theirs)
 
 
 def shared_passages(passages: np.ndarray, work: Rows) -> dict[int, Cuts]:
@@ -184,3 +202,7 @@ def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
         else:
             merged.append((start, stop))
     return tuple(merged)
+
+
+def size_of(ranges: Cuts) -> int:
+    return sum(stop - start for start, stop in ranges)

@@ -6,7 +6,14 @@ import numpy as np
 
 from stylo_spark.markers.counting import Cuts
 from stylo_spark.methods.features import Rows
-from stylo_spark.methods.overlaps import Overlaps, merged_ranges, ranges_by_text, shared_passages
+from stylo_spark.methods.overlaps import (
+    Overlaps,
+    among,
+    merged_ranges,
+    ranges_by_text,
+    shared_passages,
+    size_of,
+)
 from stylo_spark.methods.search import NOBODY
 from stylo_spark.methods.works import TRIVIAL_WORDS
 
@@ -22,11 +29,13 @@ def left_out(
     `works_of` gives each text's work, given those pairs.
     """
     quoted = quotations(found, words, author, labelled_work)
-    copies = still_copies(found, quoted)
-    shared = shared_passages(found.passages, works_of(copies))
-    return copies, shared | {
-        text: merged_ranges([*ranges, *shared.get(text, ())]) for text, ranges in quoted.items()
-    }
+    copies = found.copies[~among(found.copies, parted_copies(found, quoted))]
+    return copies, cuts_of(found, quoted, works_of(copies))
+
+
+def cuts_of(found: Overlaps, quoted: dict[int, Cuts], work: Rows) -> dict[int, Cuts]:
+    shared = shared_passages(found.passages, work)
+    return shared | {text: merged_ranges([*ranges, *shared.get(text, ())]) for text, ranges in quoted.items()}
 
 
 def quotations(found: Overlaps, words: Rows, author: Rows, labelled_work: Rows) -> dict[int, Cuts]:
@@ -41,22 +50,18 @@ def quotations(found: Overlaps, words: Rows, author: Rows, labelled_work: Rows) 
     return {
         text: cuts
         for text, cuts in ranges_by_text(found.copied[quotes]).items()
-        if words[text] - _size(cuts) >= least[text]
+        if words[text] - size_of(cuts) >= least[text]
     }
 
 
-def still_copies(found: Overlaps, quoted: dict[int, Cuts]) -> np.ndarray:
-    """The pairs of `found.copies` that have words in common when these ranges are left out."""
+def parted_copies(found: Overlaps, quoted: dict[int, Cuts]) -> np.ndarray:
+    """The pairs of copies that have no words in common when these ranges are left out."""
     shared: dict[tuple[int, int], list[tuple[int, int]]] = {}
     for text, other, start, stop in found.copied[np.isin(found.copied[:, 0], list(quoted))].tolist():
         shared.setdefault((text, other), []).append((start, stop))
     parted = [
-        min(text, other) << 32 | max(text, other)
+        (text, other)
         for (text, other), ranges in shared.items()
-        if _size(merged_ranges([*ranges, *quoted[text]])) - _size(quoted[text]) < TRIVIAL_WORDS
+        if size_of(merged_ranges([*ranges, *quoted[text]])) - size_of(quoted[text]) < TRIVIAL_WORDS
     ]
-    return found.copies[~np.isin(found.copies[:, 0] << 32 | found.copies[:, 1], parted)]
-
-
-def _size(ranges: Cuts) -> int:
-    return sum(stop - start for start, stop in ranges)
+    return np.array(parted, np.int64).reshape(-1, 2)

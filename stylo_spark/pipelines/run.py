@@ -26,12 +26,13 @@ from stylo_spark.stages.clusters import write_clusters
 from stylo_spark.stages.describe import describe
 from stylo_spark.stages.documents import CORPUS_TABLES, write_corpus
 from stylo_spark.stages.guards import refuse_losses
-from stylo_spark.stages.ingest import Corpus, ingest, leave_out_shared
+from stylo_spark.stages.ingest import Corpus, ingest
 from stylo_spark.stages.inputs import Inputs
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.models import build_models, suited_to
 from stylo_spark.stages.neighbours import Searched, find_neighbours
 from stylo_spark.stages.previous import Previous
+from stylo_spark.stages.quotations import leave_out_shared
 from stylo_spark.stages.state import RunState
 from stylo_spark.stages.unchanged import basis_of, copy_answers
 from stylo_spark.stages.works import judge_works
@@ -142,7 +143,7 @@ def commit(
         0,
         pa.concat_tables([outcome.metrics(names), searched.scores.table(names), *more_metrics]),
     )
-    write_changes(job.run)
+    write_changes(job, corpus.catalog.ids)
     state = RunState(
         **question.modelled.state.model_dump(exclude_unset=True),
         calibration=question.judge.calibrations[-1] if question.judge else None,

@@ -154,24 +154,37 @@ def save_authors(job: Job, modelled: Modelled, authors: Authors, kinds: Kinds | 
 def _partial_sums(
     shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], families: Sequence[str], task: Rows
 ) -> Iterator[tuple[int, Partial]]:
-    catalog, owned = shared.value, held.value
+    """Blocks are added up here, so that a bucket gets one piece a task."""
+    catalog, owned, parts = shared.value, held.value, []
     for numbers in catalog.by_block(task):
         features = catalog.features(numbers, families)
         index, entry = owned.entries(catalog.work[numbers])
         work_sum = owned.sum[entry[owned.author[entry] == catalog.author[numbers[index]]]]
-        for destination in (catalog.author[numbers], work_sum):
-            names = np.unique(destination[destination != NOBODY])
-            place = np.where(destination == NOBODY, NOBODY, np.searchsorted(names, destination))
-            sums = {family: tally.sum_by(place, len(names)) for family, tally in features.items()}
-            for members in groups(names // owned.bucket_size):
-                yield int(names[members[0]]) // owned.bucket_size, (names[members], take(sums, members))
+        parts += [_summed(destination, features) for destination in (catalog.author[numbers], work_sum)]
+    names, sums = _summed(np.concatenate([names for names, _ in parts]), *(features for _, features in parts))
+    for members in groups(names // owned.bucket_size):
+        yield int(names[members[0]]) // owned.bucket_size, (names[members], take(sums, members))
+
+
+def _summed(destinations: Rows, *blocks: Features) -> Partial:
+    """Each row of the blocks goes to the sum of that number, or to NOBODY."""
+    names = np.unique(destinations[destinations != NOBODY])
+    place = np.where(destinations == NOBODY, NOBODY, np.searchsorted(names, destinations))
+    return names, _sums_by(place, len(names), blocks)
+
+
+def _sums_by(place: Rows, n: int, blocks: Sequence[Features]) -> Features:
+    """One family is stacked at a time, since a stack is a copy."""
+    return {
+        family: stack([{family: block[family]} for block in blocks])[family].sum_by(place, n)
+        for family in blocks[0]
+    }
 
 
 def _whole_sums(shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], pieces: list[Partial]) -> Features:
     catalog, owned = shared.value, held.value
     buckets, place = divmod(np.concatenate([names for names, _ in pieces]), owned.bucket_size)
-    parts = stack([features for _, features in pieces])
-    sums = {family: tally.sum_by(place, place.max() + 1) for family, tally in parts.items()}
+    sums = _sums_by(place, place.max() + 1, [features for _, features in pieces])
     n_authors = min(place.max() + 1, len(catalog.authors) - buckets[0] * owned.bucket_size)
     if n_authors <= place.max():
         save_arrays(owned.url(buckets[0]), pack(sums))

@@ -5,8 +5,9 @@ distinct text. So an untouched file is not opened, and an unchanged row of an ed
 """
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.markers.shards import ShardWriter, shelf_at
 from stylo_spark.settings import Input
 from stylo_spark.stages.job import Job
-from stylo_spark.stages.reading import Found, contents, read_again, source_tasks
+from stylo_spark.stages.reading import Found, Wanted, contents, read_again, source_tasks
 from stylo_spark.stages.reads import READS, joined, keep_reads, stored_reads
 from stylo_spark.store import files
 from stylo_spark.store.arrays import save_table
@@ -33,6 +34,7 @@ TOKENIZER = COUNTING_VERSION, unicodedata.unidata_version
 
 # These may be put right without changing the file.
 ASK_AGAIN = ["missing", "forbidden", "archived"]
+RANGES, ROWS_AT_ONCE = pa.list_(pa.list_(pa.int64(), 2)), 10_000
 
 
 class Counted(NamedTuple):
@@ -76,18 +78,21 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
     return Counted(texts, rejects, wanted)
 
 
-def recount(job: Job, name: str, origins: Sequence[tuple[Source, bytes]], cuts: Sequence[Cuts]) -> pa.Table:
+def recount(job: Job, name: str, wanted: Wanted, cuts: Iterator[Cuts]) -> pa.Table:
     """Where the counts are of texts with ranges of words left out. Only their sources are read again."""
-    shelf = counts_shelf(job.lexicon)
-    keys = pa.chunked_array(
-        [[_key_with(key, ranges) for (_, key), ranges in zip(origins, cuts, strict=True)]], KEY
-    )
-    wanted: dict[Source, dict[bytes, set[Cuts]]] = {}
-    for i in np.flatnonzero(job.cache.lacks(shelf, keys)).tolist():
-        source, key = origins[i]
-        wanted.setdefault(source, {}).setdefault(key, set()).add(cuts[i])
-    read_again(job, name, wanted, partial(_recount, job.cache.url(shelf.folder), job.lexicon))
-    return job.cache.locate(shelf, keys)
+    shelf, parts = counts_shelf(job.lexicon), []
+    for batch in wanted.rows.to_batches(ROWS_AT_ONCE):
+        ranges = list(islice(cuts, len(batch)))
+        keys = list(map(_key_with, batch["key"].to_pylist(), ranges))
+        parts.append(
+            batch.append_column("cuts", pa.array(ranges, RANGES)).append_column(
+                "cut_key", pa.array(keys, KEY)
+            )
+        )
+    rows = pa.Table.from_batches(parts)
+    lacking = wanted._replace(rows=rows.filter(job.cache.lacks(shelf, rows["cut_key"])))
+    read_again(job, name, lacking, partial(_recount, job.cache.url(shelf.folder), job.lexicon))
+    return job.cache.locate(shelf, rows["cut_key"])
 
 
 def _key_with(key: bytes, cuts: Cuts) -> bytes:
@@ -123,7 +128,7 @@ def _read_and_count(
 
 def _recount(counts: str, lexicon: Lexicon, found: Found) -> None:
     writer = ShardWriter(counts, lexicon)
-    for key, text, all_cuts in found:
-        for cuts in sorted(all_cuts, key=list):
-            writer.add(_key_with(key, cuts), text, cuts)
+    for _, text, rows in found:
+        for key, cuts in sorted({row["cut_key"]: row["cuts"] for row in rows}.items()):
+            writer.add(key, text, cuts)
     writer.flush()

@@ -47,10 +47,8 @@ def try_fragments(job: Job, corpus: Corpus, question: Question, length: int) -> 
     if not len(texts):
         log.info(f"No labelled text is long enough for a {length:,}-word fragment")
         return SCHEMAS["metrics"].empty_table()
-    cuts = [
-        fragment_cuts(corpus.cuts.get(text, ()), int(catalog.words[text]), length) for text in texts.tolist()
-    ]
-    places = recount(job, f"count {length:,}-word fragments", corpus.origins(texts), cuts)
+    cuts = (fragment_cuts(corpus.cuts_of(text), int(catalog.words[text]), length) for text in texts)
+    places = recount(job, f"count {length:,}-word fragments", corpus.wanted(texts), cuts)
     fragments = job.engine.broadcast(catalog.relocated(texts, places))
     if needs.profiles:
         profile(job, fragments, texts, needs.whitening)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
-from stylo_spark.corpus import Source
 from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.views import chosen_views
 from stylo_spark.methods.hands import HANDS
@@ -28,14 +28,12 @@ def find_hands(job: Job, corpus: Corpus, offer: Offer | None) -> None:
     views = [view for view in VIEWS if view in chosen_views(job.settings.markers.punctuation, 1)]
     if offer:
         require_views(offer, views)
-    ids, hands, declined = corpus.catalog.ids.to_pylist(), job.settings.paragraphs.hands, []
-    wanted: dict[Source, dict[bytes, list[tuple[int, str]]]] = {}
-    for number, (source, key) in enumerate(corpus.origins(corpus.catalog.everything)):
-        if reason := obstacle(int(corpus.catalog.words[number]), hands):
-            declined.append((ids[number], None, None, reason))
-        else:
-            wanted.setdefault(source, {}).setdefault(key, []).append((number, ids[number]))
+    ids, hands = corpus.catalog.ids, job.settings.paragraphs.hands
+    reasons = [obstacle(words, hands) for words in corpus.catalog.words.tolist()]
+    declined = [(ids[number].as_py(), None, None, reason) for number, reason in enumerate(reasons) if reason]
     job.run.tables.write("hands", 0, table_of(declined, SCHEMAS["hands"]))
+    numbers = np.flatnonzero([not reason for reason in reasons])
+    wanted = corpus.wanted(numbers, number=pa.array(numbers), doc_id=ids.take(numbers))
     finder = partial(
         HandFinder, views=views, excluded=job.lexicon.excluded, hands=hands, seed=job.settings.seed
     )
@@ -49,16 +47,13 @@ def _find(
     tables: TableWriter,
     found: Found,
 ) -> None:
-    find, rows, numbers = (
-        finder(Whitenings(reference.value) if reference.value else None).find,
-        TextRows(),
-        [],
-    )
+    find, rows, numbers = finder(Whitenings.of(reference.value)).find, TextRows(), []
     for _, text, copies in found:
         answer = find(text)
         names, spans = [f"Hand {n + 1}" for n in range(answer.hands)], answer.word_spans
-        for number, doc_id in copies:
-            numbers.append(number)
+        for copy in copies:
+            numbers.append(copy["number"])
+            doc_id = copy["doc_id"]
             rows.append("texts", 1, doc_id=doc_id, text=text)
             rows.append(
                 "hands",

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +11,6 @@ from stylo_spark.corpus import Source, assign_labels
 from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Cuts, mostly_english
 from stylo_spark.methods.features import Rows
-from stylo_spark.methods.overlaps import Overlaps
-from stylo_spark.methods.quotations import left_out
 from stylo_spark.methods.search import NOBODY
 from stylo_spark.methods.whitening import fold_of
 from stylo_spark.methods.works import (
@@ -25,17 +22,18 @@ from stylo_spark.methods.works import (
 )
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
-from stylo_spark.stages.count import count, counts_shelf, recount
+from stylo_spark.stages.count import count, counts_shelf
 from stylo_spark.stages.inputs import Inputs
 from stylo_spark.stages.job import Job
-from stylo_spark.stages.overlaps import find_overlaps
+from stylo_spark.stages.overlaps import SharedPassages, find_overlaps
+from stylo_spark.stages.reading import Wanted
 from stylo_spark.store.cache import key_bytes
 from stylo_spark.store.tables import DATAFRAME, SCHEMAS
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Every array has a row for each text, in the catalog's order."""
+    """Unless it says otherwise, an array has a row for each text, in the catalog's order."""
 
     catalog: Catalog
     texts: pa.Table  # as they were read, counted whole and labelled
@@ -44,10 +42,12 @@ class Corpus:
     notices: pa.Table
     works: Works
     twin: Rows  # the text that stands for all those with the same words
-    overlaps: Overlaps  # among those that stand for themselves
+    # These two are among the texts that stand for themselves.
+    copies: np.ndarray  # (n, 2)
+    passages: SharedPassages
     keys: np.ndarray  # of the counts that the catalog points to
     counted: np.ndarray  # whether this run had to count it
-    cuts: Mapping[int, Cuts]
+    cuts: np.ndarray  # (n, 3), in order: such a text, and the first and end word of a range that it loses
 
     @property
     def digests(self) -> np.ndarray:
@@ -57,10 +57,14 @@ class Corpus:
     def is_english(self, numbers: Rows) -> bool:
         return mostly_english(*(self.texts[name].take(numbers).to_numpy() for name in ("english", "words")))
 
-    def origins(self, numbers: Rows) -> list[tuple[Source, bytes]]:
-        """Each text's source and key, by which it can be read again."""
-        sources, keys = (self.texts[name].take(numbers).to_pylist() for name in ("source_key", "key"))
-        return [(self.sources[source], key) for source, key in zip(sources, keys, strict=True)]
+    def cuts_of(self, text: int) -> Cuts:
+        first, end = self.cuts[:, 0].searchsorted([self.twin[text], self.twin[text] + 1])
+        return tuple(map(tuple, self.cuts[first:end, 1:].tolist()))
+
+    def wanted(self, numbers: Rows, **notes: pa.Array) -> Wanted:
+        """These texts, to be read again."""
+        keys = {name: self.texts[name].take(numbers) for name in ("source_key", "key")}
+        return Wanted(self.sources, pa.table(keys | notes))
 
 
 def ingest(job: Job, inputs: Inputs) -> Corpus:
@@ -83,13 +87,26 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
     preferred, twin = np.argsort(~has_author, kind="stable"), numbers.astype(np.int64)
     if job.settings.leaks.copies:
         twin[preferred] = preferred[first_with_same(digests[preferred])]
-    overlaps = find_overlaps(job, catalog, numbers[twin == numbers])
-    catalog, works = _with_works(catalog, texts, twin, overlaps.copies)
+    copies, passages = find_overlaps(job, catalog, numbers[twin == numbers])
+    catalog, works = with_works(catalog, texts, twin, copies)
     if copied := int((works.original != NOBODY).sum()):
         log.info(f"{plural(copied, 'text')} copied from another")
     keys, counted = key_bytes(texts["key"]), texts["new"].to_numpy()
     notices = pa.concat_tables([labelled.notices, _words_left_out(texts)])
-    return Corpus(catalog, texts, sources, rejects, notices, works, twin, overlaps, keys, counted, {})
+    return Corpus(
+        catalog,
+        texts,
+        sources,
+        rejects,
+        notices,
+        works,
+        twin,
+        copies,
+        passages,
+        keys,
+        counted,
+        np.zeros((0, 3), int),
+    )
 
 
 def _words_left_out(texts: pa.Table) -> pa.Table:
@@ -97,7 +114,7 @@ def _words_left_out(texts: pa.Table) -> pa.Table:
     return pa.table([pa.repeat("words-left-out", len(noted)), *noted.columns], schema=SCHEMAS["notices"])
 
 
-def _with_works(
+def with_works(
     catalog: Catalog, texts: pa.Table, twin: Rows, near_copies: np.ndarray
 ) -> tuple[Catalog, Works]:
     numbers, words, author = catalog.everything, catalog.words, catalog.author
@@ -107,32 +124,6 @@ def _with_works(
     np.minimum.at(least, works.work, texts["digest"].to_numpy())
     fold, repeat = fold_of(least[works.work]), repeats(twin, near_copies, words, author)
     return replace(catalog, work=works.work.astype(np.int32), fold=fold, repeat=repeat), works
-
-
-def leave_out_shared(job: Job, corpus: Corpus) -> Corpus:
-    """Counts texts again without what they quote, and the passages that they share with other works."""
-    if not job.settings.leaks.passages:
-        return corpus
-    catalog, overlaps = corpus.catalog, corpus.overlaps
-    with_works = partial(_with_works, catalog, corpus.texts, corpus.twin)
-    titles = labelled_works(corpus.texts["work"], catalog.author)
-    copies, shared = left_out(
-        overlaps, catalog.words, catalog.author, titles, lambda pairs: with_works(pairs)[1].work
-    )
-    if len(copies) < len(overlaps.copies):
-        catalog, works = with_works(copies)
-        corpus = replace(corpus, catalog=catalog, works=works)
-    if not shared:
-        return corpus
-    cut = np.flatnonzero(np.isin(corpus.twin, list(shared)))
-    cuts = {text: shared[corpus.twin[text]] for text in cut.tolist()}
-    places = recount(job, "leave out shared passages", corpus.origins(cut), list(cuts.values()))
-    catalog, keys, counted = corpus.catalog.relocated(cut, places), corpus.keys.copy(), corpus.counted.copy()
-    keys[cut] = key_bytes(places["key"])
-    counted[cut] |= places["new"].to_numpy()
-    words = int((corpus.catalog.words - catalog.words).sum())
-    log.info(f"{plural(words, 'shared word')} left out of {plural(len(cuts), 'text')}")
-    return replace(corpus, catalog=catalog, keys=keys, counted=counted, cuts=cuts)
 
 
 def _from_dataframe(rows: pa.Table, folder: str) -> pa.Table:

@@ -1,14 +1,18 @@
 """Reads sources on the workers: for the first time, or again for some of their texts."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from stylo_spark.corpus import Reject, Source, Text, read_source
 from stylo_spark.errors import StyloError
+from stylo_spark.markers.ragged import groups
 from stylo_spark.settings import Input
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.tasks import batches_of
@@ -19,8 +23,12 @@ TASK_BYTES = 40 * 2**20
 FILE_BYTES = 4096  # opening a file takes about as long as counting this much
 SMALL_FILE_BYTES = 2**20
 
-Wanted = Mapping[Source, Mapping[bytes, Any]]  # the keys of some of each source's texts, with a note for each
-Found = Iterator[tuple[bytes, str, Any]]  # a key, its text and its note
+Found = Iterator[tuple[bytes, str, list[dict[str, Any]]]]  # a key, its text and the rows that ask for it
+
+
+class Wanted(NamedTuple):
+    sources: Mapping[bytes, Source]
+    rows: pa.Table  # each text's `source_key` and `key`, and any notes
 
 
 def source_tasks(sources: Sequence[Source], partitions: int, most: int = TASK_BYTES) -> list[list[Source]]:
@@ -45,8 +53,14 @@ def read_again(
     job: Job, name: str, wanted: Wanted, use: Callable[[Found], None], most: int = TASK_BYTES
 ) -> None:
     """Each task calls `use` with its share of the wanted texts, which is about `most` bytes."""
-    tasks = source_tasks(list(wanted), job.engine.partitions, most)
-    shares = [{source: wanted[source] for source in task} for task in tasks]
+    keys = wanted.rows["source_key"].unique()
+    tasks = source_tasks([wanted.sources[key] for key in keys.to_pylist()], job.engine.partitions, most)
+    task_of = np.repeat(np.arange(len(tasks)), [len(task) for task in tasks])
+    by_task = groups(task_of[pc.index_in(wanted.rows["source_key"], keys).to_numpy()])
+    shares = [
+        Wanted({key_of(source.key): source for source in task}, wanted.rows.take(rows))
+        for task, rows in zip(tasks, by_task, strict=True)
+    ]
     job.engine.map(name, partial(_use, use, job.settings.input), shares)
 
 
@@ -55,8 +69,11 @@ def _use(use: Callable[[Found], None], reading: Input, wanted: Wanted) -> None:
 
 
 def _find(wanted: Wanted, reading: Input) -> Found:
-    for source, found in contents(list(wanted), reading):
-        pending = dict(wanted[source])
+    asked: dict[bytes, dict[bytes, list[dict[str, Any]]]] = defaultdict(partial(defaultdict, list))
+    for row in wanted.rows.to_pylist():
+        asked[row["source_key"]][row["key"]].append(row)
+    for source, found in contents(list(wanted.sources.values()), reading):
+        pending = asked[key_of(source.key)]
         for text in found:
             if isinstance(text, Text) and (key := key_of(text.text)) in pending:
                 yield key, text.text, pending.pop(key)

@@ -14,6 +14,8 @@ from stylo_spark.store.damage import verify_file
 from stylo_spark.store.fingerprints import fingerprint
 from stylo_spark.store.manifest import read_record
 
+NAMES_AT_ONCE = 10_000
+
 Copy = tuple[str, str | None]  # a file to test, and where it goes if anywhere
 
 
@@ -32,7 +34,8 @@ def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
     ):
         digest.update(values.tobytes())
     for names in (catalog.ids, catalog.authors, corpus.texts["work"].combine_chunks()):
-        digest.update(repr(names.to_pylist()).encode())
+        for start in range(0, len(names), NAMES_AT_ONCE):
+            digest.update(repr(names[start : start + NAMES_AT_ONCE].to_pylist()).encode())
     others = inputs.reference and inputs.reference.version, job.lexicon, job.lexicon.excluded
     return fingerprint(__version__, MODEL_VERSION, job.settings.model_dump_json(), others, digest.hexdigest())
 

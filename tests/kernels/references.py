@@ -32,7 +32,7 @@ def copies(arguments: tuple) -> tuple[tuple, tuple]:
     """Copies for a kernel and for its reference: a csr_array is `Sparse` to one, and dense to the other."""
 
     def convert(value: Any, matrix: Callable[[csr_array], Any]) -> Any:
-        if isinstance(value, tuple):
+        if type(value) is tuple:
             return tuple(convert(part, matrix) for part in value)
         if isinstance(value, np.ndarray):
             aligned = aligned_zeros(value.shape, value.dtype.type)  # as the product's tiles are

@@ -98,3 +98,18 @@ def test_attribute_gives_the_verdict_that_run_would(tmp_path):
         v.doc_id: [v.words, v.best_author, v.author, pytest.approx(v.probability, abs=0.02)] for v in alone
     }
     assert [v.best_author for v in alone] == ["Brook", "Cole", "Ames", "Dunn", "Dunn", "Cole"]
+
+
+@pytest.mark.parametrize("partitions", [1, 5])
+def test_copies_that_only_a_licence_links_are_found_in_any_buckets(tmp_path, partitions):
+    licence = prose("Lawyer", "licence", 500)
+    texts = {f"{'AB'[n % 2]}/{n:02}.txt": f"{prose('A', n, 600 + n)} {licence}" for n in range(60)}
+    texts["A/copy.txt"] = texts["A/30.txt"].split(maxsplit=25)[-1]
+    settings = SMALL_SETTINGS | {"spark.partitions": partitions}
+    stylo_spark.run(
+        write(tmp_path / "corpus", texts), out := tmp_path / "out", methods="kld-words", settings=settings
+    )
+    assert rows(out, "SELECT doc_id, duplicate_of FROM documents WHERE duplicate_of IS NOT NULL") == [
+        ("A/copy.txt", "A/30.txt")
+    ]
+    assert rows(out, "SELECT count(*) FROM documents WHERE shared_words BETWEEN 400 AND 600") == [(61,)]

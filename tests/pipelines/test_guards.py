@@ -119,5 +119,5 @@ def test_a_report_that_fails_takes_the_old_one_away(night, reports, monkeypatch)
 def test_models_of_another_version_are_refused(night, monkeypatch):
     stylo_spark.run(*night, methods="whitened", settings=SMALL_SETTINGS)
     monkeypatch.setattr("stylo_spark.pipelines.attribute.MODEL_VERSION", 1)
-    with pytest.raises(InputError, match="of version 2"):
+    with pytest.raises(InputError, match=f"of version {MODEL_VERSION}"):
         Attributor(night[1])

@@ -70,6 +70,18 @@ def test_only_what_changed_is_counted_and_searched(night, tmp_path):
     assert night("--set", "kld.mu=500", "--set", "delta.burrows_words=50") == (0, 0)
 
 
+def test_changes_are_found_in_ranges_of_ids(night, tmp_path, monkeypatch):
+    monkeypatch.setattr("stylo_spark.stages.changes.BUCKET_TEXTS", 6)
+    corpus = write(tmp_path / "corpus", library() | {"Brook/gone.txt": prose("Brook", "gone")})
+    night("--method", "whitened")
+    (corpus / "Brook/gone.txt").unlink()
+    write(corpus, {f"{author}/new.txt": prose(author, "new") for author in ("Dunn", "Ames")})
+    night("--method", "whitened")
+    assert rows(tmp_path / "out", "SELECT doc_id, change FROM changes") == [
+        ("Ames/new.txt", "added"), ("Brook/gone.txt", "removed"), ("Dunn/new.txt", "added")
+    ]  # fmt: skip
+
+
 def test_answers_are_copied_only_if_nothing_that_they_rest_on_has_changed(night, tmp_path):
     corpus, labels = write(tmp_path / "corpus", library(words=400)), tmp_path / "labels.csv"
     lines = [f"{name},{name.split('/')[0]}," for name in library()]

@@ -85,7 +85,10 @@ def form_panels(
     write_texts(job, questioned, tagging)
 
     shared: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
-    found = np.vstack([corpus.overlaps.passages, corpus.overlaps.copied])
+    overlaps = corpus.passages.of(
+        corpus.twin[[d.number for documents in training.values() for d in documents]]
+    )
+    found = np.vstack([overlaps.passages, overlaps.copied])
     for text, other, start, stop in found[
         np.isin(found[:, 1], corpus.twin[[d.number for d in questioned]])
     ].tolist():

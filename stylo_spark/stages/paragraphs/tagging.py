@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.corpus import Source
 from stylo_spark.markers.tag_shards import TAG_INDEX, TagPlace, load_texts, merge_tags, save_tags
 from stylo_spark.markers.tagwords import TAGGING_VERSION
 from stylo_spark.stages.count import TOKENIZER
@@ -34,10 +33,7 @@ def tag(job: Job, corpus: Corpus, documents: Iterable[Document]) -> Tagging:
     number_of = {document.key: document.number for document in documents}
     keys, folder = pa.chunked_array([list(number_of)], KEY), job.cache.url(SHELF.folder)
     missing = np.array(list(number_of.values()))[job.cache.lacks(SHELF, keys)]
-    wanted: dict[Source, dict[bytes, None]] = {}
-    for source, key in corpus.origins(missing):
-        wanted.setdefault(source, {})[key] = None
-    read_again(job, "tag", wanted, partial(_tag, folder), TASK_BYTES)
+    read_again(job, "tag", corpus.wanted(missing), partial(_tag, folder), TASK_BYTES)
     found = job.cache.locate(SHELF, keys).to_pylist()
     places = {row["key"]: TagPlace(f"{folder}/{row['shard']}.arrow", row["row"]) for row in found}
     return Tagging(places, len(missing))
