@@ -7,6 +7,7 @@ import pytest
 
 import stylo_spark
 from stylo_spark import Attributor, InputError, StyloError
+from stylo_spark.methods.models import MODEL_VERSION
 from stylo_spark.store import files
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, write
 from tests.nights import put
