@@ -8,10 +8,10 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F32, F64, I64, Sparse, U, compiled
 from stylo_spark.kernels.screens import Screen, cautious_terms
-from stylo_spark.kernels.search import aligned_zeros, insert, lay, sum_of_pair, sum_row
+from stylo_spark.kernels.search import aligned_zeros, insert, lay, sum_of_pair, sum_row, wipe
 from stylo_spark.kernels.vectors import LANES_32, TILE_BYTES, at_most, lowest_bit
 
-WAITING = 96  # pairs of one query that are worked again together, while its weights are in the cache
+WAITING = 64  # pairs of one query that are worked again together, while its weights are in the cache
 
 # The entries in float64, and (2, n_rows) terms: a query's offset and shift, or a target's offset and scale.
 Side = tuple[Sparse, F64]
@@ -62,7 +62,7 @@ def keep_nearest(
         np.zeros((kinds, lanes, WAITING), np.int32),
         np.zeros((kinds, lanes, WAITING), np.float32),
     )
-    dense = np.zeros((1, screen.width))
+    dense = np.zeros((screen.width, 1))
     problem = queries, targets, overlap, mixtures, identities[2], distances, numbers, dense
     coarse = (*queries[0][:2], screen.weights), (*targets[0][:2], screen.values)
     terms = cautious_terms(queries[1], targets[1], screen, parts)
@@ -90,7 +90,7 @@ def _search(
         bars[:, :lanes] = distances[:, first : first + lanes, -1]
         for part in range(len(by_part)):
             row = part * len(query_works) + first
-            lay(queries, row, lanes, tile, 1.0)
+            lay(queries, row, lanes, tile)
             by_part[part, :3, :lanes] = query_terms[row : row + lanes].T
 
         for target in range(len(works)):
@@ -116,7 +116,7 @@ def _search(
             for kind in range(len(mixtures)):
                 worked += _settle(problem, waiting, kind, first, lane)
         for part in range(len(by_part)):
-            lay(queries, part * len(query_works) + first, lanes, tile, 0.0)
+            wipe(queries, part * len(query_works) + first, lanes, tile)
     return worked
 
 
@@ -163,11 +163,11 @@ def _settle(problem: tuple, waiting: tuple, kind: int, first: int, lane: int) ->
             if share != 0:
                 own, row = part * distances.shape[1] + query, part * len(target_numbers) + target
                 if not worked:
-                    lay(queries, own, 1, dense.T, 1.0)
-                total = sum_of_pair(dense[0], targets, row, overlap) - query_terms[1, own]
+                    lay(queries, own, 1, dense)
+                total = sum_of_pair(dense.reshape(-1), targets, row, overlap) - query_terms[1, own]
                 distance += share * (query_terms[0, own] + terms[0, row] - terms[1, row] * total)
         insert(distances[kind, query], numbers[kind, query], distance, target_numbers[target])
         worked += 1
     for part in range(mixtures.shape[1] if worked else 0):
-        lay(queries, part * distances.shape[1] + query, 1, dense.T, 0.0)
+        wipe(queries, part * distances.shape[1] + query, 1, dense)
     return worked

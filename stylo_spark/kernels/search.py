@@ -11,6 +11,7 @@ from stylo_spark.kernels.compiled import F64, I64, Sparse, U, compiled
 from stylo_spark.kernels.vectors import LANES_64, sum_minima, sum_products
 
 CACHE_LINE = 64  # bytes
+LAID_AT_ONCE = 64  # entries of one query
 
 
 @compiled
@@ -40,12 +41,30 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type[np.number]) -> np.ndarray:
 
 
 @compiled
-def lay(queries: Sparse, first: int, lanes: int, tile: np.ndarray, factor: float) -> None:
-    """Writes queries first..first + lanes into the tile's columns; with a factor of 0, wipes them."""
+def lay(queries: Sparse, first: int, lanes: int, tile: np.ndarray) -> None:
+    """Writes queries first..first + lanes into the tile's columns."""
     starts, columns, weights = queries
+    done, more = 0, True
+    while more:  # The queries take turns, so that the rows that they write to stay in the cache.
+        more = False
+        for lane in range(lanes):
+            start, stop = starts[first + lane] + done, starts[first + lane + 1]
+            for k in range(U(start), U(min(start + LAID_AT_ONCE, stop))):
+                tile[np.uint32(columns[k]), lane] = weights[k]
+            more |= start + LAID_AT_ONCE < stop
+        done += LAID_AT_ONCE
+
+
+@compiled
+def wipe(queries: Sparse, first: int, lanes: int, tile: np.ndarray) -> None:
+    """Empties a tile that holds these queries, and perhaps others that go with them."""
+    starts, columns, _ = queries
+    if starts[first + lanes] - starts[first] > tile.size // 16:
+        tile.fill(0)
+        return
     for lane in range(lanes):
         for k in range(U(starts[first + lane]), U(starts[first + lane + 1])):
-            tile[np.uint32(columns[k]), lane] = weights[k] * factor
+            tile[np.uint32(columns[k]), lane] = 0
 
 
 @compiled
@@ -81,27 +100,27 @@ def sum_all_pairs(queries: Sparse, targets: Sparse, overlap: bool, tile: F64, su
     """
     for first in range(0, len(out), LANES_64):
         lanes = min(LANES_64, len(out) - first)
-        lay(queries, first, lanes, tile, 1.0)
+        lay(queries, first, lanes, tile)
         for target in range(out.shape[1]):
             sum_row(tile, targets, target, overlap, sums)
             for lane in range(lanes):
                 out[first + lane, target] = sums[lane]
-        lay(queries, first, lanes, tile, 0.0)
+        wipe(queries, first, lanes, tile)
 
 
 @compiled
 def sum_given_pairs(
     queries: Sparse, targets: Sparse, rows: I64, partners: I64, overlap: bool, dense: F64, out: F64
 ) -> None:
-    """Does as `sum_all_pairs`, for the given pairs only. `dense` is (1, n_columns) zeros to work in.
+    """Does as `sum_all_pairs`, for the given pairs only. `dense` is (n_columns, 1) zeros to work in.
 
     Reference:
         out[:] = (np.minimum if overlap else np.multiply)(queries[rows], targets[partners]).sum(axis=1)
     """
     for i in range(len(out)):
-        lay(queries, rows[i], 1, dense.T, 1.0)
-        out[i] = sum_of_pair(dense[0], targets, partners[i], overlap)
-        lay(queries, rows[i], 1, dense.T, 0.0)
+        lay(queries, rows[i], 1, dense)
+        out[i] = sum_of_pair(dense.reshape(-1), targets, partners[i], overlap)
+        wipe(queries, rows[i], 1, dense)
 
 
 @compiled

@@ -66,7 +66,7 @@ def all_pairs(queries: Queries, targets: Targets) -> F64:
 
 def given_pairs(queries: Queries, targets: Targets, rows: Rows, partners: Rows) -> F64:
     """The distance from query rows[i] to target partners[i], for each i."""
-    sums, dense = np.empty(len(rows)), np.zeros((1, queries.weights.shape[1]))
+    sums, dense = np.empty(len(rows)), np.zeros((queries.weights.shape[1], 1))
     pairs = rows.astype(np.int64), partners.astype(np.int64)
     kernels.sum_given_pairs(
         sparse(queries.weights), sparse(targets.values), *pairs, queries.overlap, dense, sums

@@ -58,3 +58,14 @@ def test_a_screen_bounds_every_sum_and_never_overflows(random, width, spread, ov
     assert not narrow or sums.max() <= np.iinfo(np.int16).max
     true = combine(queries.toarray()[:, None], targets.toarray()).sum(axis=2)
     assert (true <= (sums + screen.errors) * np.outer(screen.query_units, screen.units)).all()
+
+
+@given(randoms, st.booleans(), st.booleans(), st.sampled_from([0, 1e-4, 1]))
+def test_float32_terms_lose_no_neighbour_beside_large_offsets(random, overlap, narrow, spread):
+    queries, targets = (csr_array(1 + spread * random.random((n, 40))) for n in (3, 1500))
+    sides = (queries, 100 * random.normal(size=(2, 3))), (targets, 1 + spread * random.random((2, 1500)))
+    identities, lists = (np.zeros(3, int), np.ones(1500, int), np.arange(1500)), np.full((1, 3, 5), np.inf)
+    screen = screen_of(sparse(queries), sparse(targets), 40, overlap, narrow)
+    about = overlap, np.ones((1, 1)), identities, range(3), screen
+    ours, theirs = written(keep_nearest, *sides, *about, lists, np.full(lists.shape, -1))
+    np.testing.assert_array_equal(ours[-1], theirs[-1])

@@ -24,7 +24,7 @@ def test_sum_all_pairs_equals_its_reference(random, height, width, overlap):
 def test_sum_given_pairs_equals_its_reference(random, size, width, overlap):
     sides = sparse_rows(random, (5, width)), sparse_rows(random, (TARGETS, width))
     pairs = random.integers(5, size=size), random.integers(TARGETS, size=size)
-    ours, theirs = written(sum_given_pairs, *sides, *pairs, overlap, np.zeros((1, width)), np.ones(size))
+    ours, theirs = written(sum_given_pairs, *sides, *pairs, overlap, np.zeros((width, 1)), np.ones(size))
     np.testing.assert_allclose(ours[-1], theirs[-1])
 
 
