@@ -55,9 +55,7 @@ def empty_tally(tally: np.ndarray, used: np.uint64, columns: I32, counts: np.nda
     return used
 
 
-def sum_rows(
-    matrix: csr_array, groups: NDArray[np.integer], n_groups: int, kind: type[np.integer] = np.int64
-) -> csr_array:
+def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> csr_array:
     """Sums the rows of each group, and leaves out those of group -1. A sum's columns are in order.
 
     Reference:
@@ -67,7 +65,7 @@ def sum_rows(
     bounds = np.searchsorted(groups[order], np.arange(n_groups + 1))
     entries = np.diff(np.append(0, np.cumsum(np.diff(matrix.indptr)[order]))[bounds])
     room = int(np.minimum(entries, width).sum()) + 1
-    columns, counts = np.empty(room, np.int32), np.empty(room, kind)
+    columns, counts = np.empty(room, np.int32), np.empty(room, np.int64)
     starts = np.zeros(n_groups + 1, np.int32 if room < 2**31 else np.int64)
     rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
     _sum(rows, order, bounds, np.zeros(width, np.int64), starts, columns, counts)
@@ -85,7 +83,7 @@ def _sum(rows: tuple, order: I64, bounds: I64, tally: I64, starts: I32, columns:
 
 
 def root_sums(passages: csr_array, totals: I64, sizes: I64, unit: int, scales: F64) -> tuple[csr_array, I32]:
-    """Text i is the next sizes[i] passages. Gives its counts and, for each, its scaled sum of root rates.
+    """Text i is the next sizes[i] passages. Gives its counts, in order, and their scaled sums of roots.
 
     Reference:
         counts = passages.toarray()
@@ -97,7 +95,13 @@ def root_sums(passages: csr_array, totals: I64, sizes: I64, unit: int, scales: F
     room = int(np.minimum(np.diff(passages.indptr[bounds]), width).sum()) + 1
     columns, counts, roots = (np.empty(room, np.int32) for _ in range(3))
     starts, tallies = np.zeros(len(bounds), np.int32), np.zeros((2, width), np.int32)
-    rows = passages.indptr, passages.indices, passages.data, totals.astype(np.float32)
+    rows = (
+        passages.indptr,
+        passages.indices,
+        passages.data,
+        totals.astype(np.float32),
+        passages.has_sorted_indices,
+    )
     _sum_roots(rows, bounds, np.float32(unit), scales, tallies, starts, columns, counts, roots)
     used = starts[-1]
     return csr_array((counts[:used], columns[:used], starts), shape=(len(sizes), width)), roots[:used]
@@ -115,11 +119,11 @@ def _sum_roots(
     counts: I32,
     roots: I32,
 ) -> None:
-    offsets, items, weights, totals = rows
+    offsets, items, weights, totals, in_order = rows
     tally, sums = tallies[0], tallies[1]
     for text in range(len(scales)):
         first, used, scale = bounds[text], U(starts[text]), scales[text]
-        if bounds[text + 1] == first + 1:  # nothing to add up, as in most short texts
+        if in_order and bounds[text + 1] == first + 1:  # nothing to add up, as in most short texts
             start, size, total = U(offsets[first]), U(offsets[first + 1] - offsets[first]), totals[first]
             for k in range(size):
                 columns[used + k], counts[used + k] = items[start + k], weights[start + k]

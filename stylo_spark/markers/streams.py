@@ -85,8 +85,9 @@ class Streams(NamedTuple):
 
     def trimmed(self) -> "Streams":
         """With a vocabulary of only the tokens that occur."""
-        used = np.zeros(len(self.vocabulary), bool)
-        used[self.tokens] = True
+        used = self.whole().counts().counts.toarray()[0] > 0
+        if used.all():
+            return self
         tokens = look_up(np.cumsum(used, dtype=np.int32) - 1, self.tokens)
         return self._replace(vocabulary=self.vocabulary.filter(used), tokens=tokens)
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.bags import bags, column_moments, root_sums, sum_rows
+from stylo_spark.kernels.bags import bags, column_moments, root_sums
 from stylo_spark.kernels.tokens import look_up
 from stylo_spark.markers.characters import are_words
 from stylo_spark.markers.ragged import starts_of
@@ -61,7 +61,6 @@ class Vocabulary:
         columns = pc.index_in(passages.vocabulary, self.tokens).fill_null(len(self)).to_numpy()
         matrix, counted = passages.counts, are_words(passages.vocabulary) | (self.n_words < len(self))
         counts = bags(look_up(columns, matrix.indices), matrix.indptr, len(self), matrix.data)
-        counts = sum_rows(counts, np.arange(counts.shape[0]), counts.shape[0], np.int32)  # This sorts them.
         return Tally(counts, (matrix @ counted.astype(np.int64)).clip(1))
 
     def profile(self, passages: PassageCounts) -> Features:

@@ -10,7 +10,7 @@ from stylo_spark.stages.ingest import Corpus
 from stylo_spark.stages.inputs import Inputs
 from stylo_spark.stages.job import Job
 from stylo_spark.store import files
-from stylo_spark.store.damage import verify_file
+from stylo_spark.store.damage import verified
 from stylo_spark.store.fingerprints import fingerprint
 from stylo_spark.store.manifest import read_record
 
@@ -73,9 +73,9 @@ def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
 def _copy(task: list[Copy]) -> Damaged | None:
     try:
         for url, to in task:
-            verify_file(url)
+            data = verified(url)
             if to:
-                files.write(to, files.read(url))
+                files.write(to, data)
     except Damaged as error:
         return error
     return None

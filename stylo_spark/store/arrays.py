@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -82,8 +81,12 @@ def save_table(url: str, table: pa.Table) -> None:
 
 def load_table(url: str) -> pa.Table:
     with reading(url):
-        table = pa.ipc.open_file(pa.py_buffer(files.read(url))).read_all()
-        _compare(url, table.schema, table)
+        return _table(url, pa.ipc.open_file(pa.py_buffer(files.read(url))))
+
+
+def _table(url: str, reader: pa.ipc.RecordBatchFileReader) -> pa.Table:
+    table = reader.read_all()
+    _compare(url, table.schema, table)
     return table.replace_schema_metadata()
 
 
@@ -100,25 +103,36 @@ def load_batches(url: str, numbers: Iterable[int] | None = None) -> Iterator[pa.
     with reading(url), files.open_file(url) as file:
         reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         for number in range(reader.num_record_batches) if numbers is None else numbers:
-            batch, signed = reader.get_batch_with_custom_metadata(number)
-            _compare(url, batch.schema.with_metadata({CHECKSUMS: (signed or {})[CHECKSUMS]}), batch)
-            yield batch
+            yield _batch(url, reader, number)
 
 
-def verify(url: str) -> None:
+def _batch(url: str, reader: pa.ipc.RecordBatchFileReader, number: int) -> pa.RecordBatch:
+    batch, signed = reader.get_batch_with_custom_metadata(number)
+    _compare(url, batch.schema.with_metadata({CHECKSUMS: (signed or {})[CHECKSUMS]}), batch)
+    return batch
+
+
+def verify(url: str, data: bytes) -> None:
     """Raises Damaged unless a file of any of these kinds is whole."""
-    with reading(url), files.open_file(url) as file:
-        batched = BATCHED in (pa.ipc.open_file(file).schema.metadata or {})
-    if batched:
-        deque(load_batches(url), 0)
-    else:
-        load_table(url)
+    with reading(url):
+        reader = pa.ipc.open_file(pa.py_buffer(data))
+        if BATCHED in (reader.schema.metadata or {}):
+            for number in range(reader.num_record_batches):
+                _batch(url, reader, number)
+        else:
+            _table(url, reader)
 
 
 def _checksums(columns: pa.Table | pa.RecordBatch) -> dict[str, int]:
     found = {}
     for field, column in zip(columns.schema, columns.columns, strict=True):
-        values = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        values = column
+        if isinstance(column, pa.ChunkedArray):  # Combining copies even a single chunk.
+            values = (
+                column.chunk(0)
+                if column.num_chunks == 1 and pa.types.is_nested(field.type)
+                else column.combine_chunks()
+            )
         values = values.values if pa.types.is_nested(field.type) else values
         shape = b"".join(map(b"".join, (field.metadata or {}).items())).hex()
         found[field.name] = checksum(values, zlib.crc32(f"{shape} {values.type} {field.nullable}".encode()))

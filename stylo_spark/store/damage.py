@@ -9,9 +9,10 @@ from stylo_spark.progress import log, plural
 from stylo_spark.store import files
 from stylo_spark.store.arrays import verify
 from stylo_spark.store.cache import THREADS, kept_files, stem_of
+from stylo_spark.store.checksums import reading
 from stylo_spark.store.manifest import RECORD, LostRecord, absolute_out, read_manifest, read_record, run_path
 from stylo_spark.store.ownership import OWN_FILES, is_cache_file
-from stylo_spark.store.parquet import read_parts
+from stylo_spark.store.parquet import verify_part
 
 
 class Fault(NamedTuple):
@@ -62,17 +63,18 @@ def clear_cache(out: str, known: Damaged) -> bool:
     return True
 
 
-def verify_file(url: str) -> None:
-    if url.endswith(".parquet"):
-        read_parts(url.split("/")[-2], [url])
-    else:
-        verify(url)
+def verified(url: str) -> bytes:
+    """The file's bytes, or else Damaged."""
+    with reading(url):
+        data = files.read(url)
+    (verify_part if url.endswith(".parquet") else verify)(url, data)
+    return data
 
 
 def _faults(folder: str, paths: Iterable[str]) -> list[tuple[str, str]]:
     def fault_of(path: str) -> tuple[str, str] | None:
         try:
-            verify_file(files.join(folder, path))
+            verified(files.join(folder, path))
         except Damaged as error:
             return path, error.fault
         return None

@@ -71,14 +71,30 @@ def read_parts(name: str, urls: Sequence[str], columns: Sequence[str] | None = N
 
     def read(url: str) -> pa.Table:
         with reading(url), files.open_file(url) as file:
-            parquet = pq.ParquetFile(file, page_checksum_verification=True)
-            rows = parquet.read(schema.names, use_threads=False)
-            added = {
-                column: pa.nulls(parquet.metadata.num_rows) for table, column in ADDED_IN if table == name
-            }
-            return pa.table({c: rows[c] if c in rows.column_names else added[c] for c in schema.names}).cast(
-                schema
-            )
+            return _read(name, file, schema)
 
     with ThreadPoolExecutor(8) as pool:
         return pa.concat_tables(pool.map(read, urls)) if urls else schema.empty_table()
+
+
+def verify_part(url: str, data: bytes) -> None:
+    """Raises Damaged unless it is whole. Strings stay in dictionaries, as spelling them out is slow."""
+    name, encoded = url.split("/")[-2], pa.dictionary(pa.int32(), TEXT)
+    schema = pa.schema(field.with_type(encoded) if field.type == TEXT else field for field in SCHEMAS[name])
+    with reading(url):
+        _read(name, pa.BufferReader(data), schema).validate(full=True)
+
+
+def _read(name: str, file: Any, schema: pa.Schema) -> pa.Table:
+    metadata = pq.read_metadata(file)
+    encoded = [
+        field.name
+        for field in schema
+        if pa.types.is_dictionary(field.type) and field.name in metadata.schema.names
+    ]
+    parquet = pq.ParquetFile(
+        file, metadata=metadata, read_dictionary=encoded, page_checksum_verification=True
+    )
+    rows = parquet.read(schema.names, use_threads=False)
+    added = {column: pa.nulls(metadata.num_rows) for table, column in ADDED_IN if table == name}
+    return pa.table({c: rows[c] if c in rows.column_names else added[c] for c in schema.names}).cast(schema)
