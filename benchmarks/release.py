@@ -34,10 +34,14 @@ def job(checkout: Path, out: Path, *arguments: object, submit: bool = False, afr
 def compare(work: Path, ceiling: float | None, *arguments: object) -> Measured:
     """Leaves the result of this machine's engine in work/out."""
     released = job(work / "release", work / "out", *arguments).seconds
-    spark = job(ROOT, work / "out", *arguments, submit=True).seconds
+    sparks = {
+        "spark-submit": job(ROOT, work / "out", *arguments, submit=True).seconds,
+        "--master local": job(ROOT, work / "out", *arguments, "--master", "local[*]").seconds,
+    }
     (ours := job(ROOT, work / "out", *arguments)).show()
     figure(f"as a share of 0.1.0's {released:.1f} s", ours.seconds / released, ceiling=ceiling)
-    figure(f"what Spark adds, in its {spark:.1f} s", spark - ours.seconds, ceiling=12)
+    for way, seconds in sparks.items():
+        figure(f"what Spark adds, in {way}'s {seconds:.1f} s", seconds - ours.seconds, ceiling=12)
     return ours
 
 

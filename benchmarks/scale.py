@@ -108,6 +108,7 @@ def half_million(data: Path, folder: Path, work: Path) -> None:
 
 
 def questioned(data: Path, folder: Path, work: Path) -> None:
+    drivers = []
     for n in (50_000, 500_000):
         rows = pq.read_table(as_parquet(data, folder, n))
         known = pc.if_else(np.arange(n) % 100 > 0, rows["author"], None)
@@ -115,6 +116,8 @@ def questioned(data: Path, folder: Path, work: Path) -> None:
         del rows
         title = f"{n:,} passages, every method, searching for the {n // 100:,} questioned"
         found = run(title, corpus, work / str(n), "--set", "search.queries=questioned")
+        drivers.append(found.memory["driver"])
+    figure("the driver's memory for each further text, kB", (drivers[1] - drivers[0]) / 0.45, ceiling=1)
     figure("minutes", found.seconds / 60, ceiling=15)
     figure("largest process, GB", largest_process(found), ceiling=3)
 

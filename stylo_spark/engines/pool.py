@@ -1,5 +1,7 @@
 """This machine's worker processes. They outlive a job, which saves the next one their imports."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,6 +21,7 @@ NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 WORKER_VARIABLES = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
 _idle: deque[Any] = deque(maxlen=1)
+atexit.register(_idle.clear)  # Left until its modules have gone, loky's clean-up would print an error.
 
 
 def take_pool() -> Any:
@@ -41,8 +44,11 @@ def fork_pool() -> None:
     if sys.platform == "linux" and threading.active_count() == 1 and "loky" not in sys.modules:
         # OpenBLAS's idle threads would spin on cores that the workers need.
         os.environ.update(NO_LEAK_CHECK, OPENBLAS_THREAD_TIMEOUT="20")
+        gc.disable()  # Libraries' objects last to the end, so looking through them for garbage finds none.
         import_module(TASK_MODULE)
         import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
+        gc.freeze()
+        gc.enable()
         keep_pool(pool := _new_pool(context=multiprocessing.get_context("fork")))
         pool.submit(int)
 

@@ -1,14 +1,14 @@
 """The n-grams that each view keeps, and texts' profiles over them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.compiled import U64
+from stylo_spark.kernels.compiled import I32, U64
 from stylo_spark.kernels.grams import gram_counts, gram_masks, slots_of
 from stylo_spark.kernels.tokens import look_up
 from stylo_spark.markers.ragged import distinct, starts_of
@@ -55,6 +55,9 @@ class Grams:
     words: pa.Array  # from the most frequent down
     excluded: pa.Array
     keys: dict[str, U64]  # by view, from the most widespread down
+    _last: tuple[pa.Array, I32, dict[str, Spelling]] | None = field(
+        default=None, init=False, compare=False, repr=False
+    )
 
     def pack(self) -> Arrays:
         keys = {f"keys.{view}": keys for view, keys in self.keys.items()}
@@ -101,21 +104,29 @@ class Grams:
     def profile(self, texts: Streams, views: Sequence[str] | None = None) -> Features:
         """As `vocabulary.profile` gives, for each view, from a sample of each text's passages."""
         passages, sizes = texts.sample(MOST_PASSAGES)
-        alphabet, starts = self.alphabet(passages), starts_of(sizes)
-        spellings = {view: VIEWS[view].spelling(alphabet) for view in views or self.keys}
+        starts, (is_word, spellings) = starts_of(sizes), self._spelled(passages)
         firsts = np.unique(starts // PASSAGES_AT_ONCE, return_index=True)[1]
         batches = passages.batches(np.append(starts[firsts], sizes.sum()))
         blocks = []
         for few, counts in zip(batches, np.split(sizes, firsts[1:]), strict=True):
             ends = np.cumsum(few.lengths)[np.cumsum(counts) - 1]
-            is_word = np.split(look_up(alphabet.is_word.astype(np.int32), few.tokens), ends[:-1])
-            words = np.array([np.count_nonzero(text) for text in is_word]).clip(1)
+            by_text = np.split(look_up(is_word, few.tokens), ends[:-1])
+            words = np.array([np.count_nonzero(text) for text in by_text]).clip(1)
             block: Features = {}
-            for view, spelling in spellings.items():
-                found = profile(self._count(view, few, spelling), counts, words)
+            for view in views or self.keys:
+                found = profile(self._count(view, few, spellings[view]), counts, words)
                 block |= {roots_of(view): found[ROOTS], counts_of(view): found[TOKENS]}
             blocks.append(block)
         return stack(blocks)
+
+    def _spelled(self, texts: Streams) -> tuple[I32, dict[str, Spelling]]:
+        """Which tokens are words, and each view's spelling. A shard's texts come with one vocabulary."""
+        last = self._last
+        if not last or last[0] is not texts.vocabulary:
+            alphabet = self.alphabet(texts)
+            spellings = {view: VIEWS[view].spelling(alphabet) for view in self.keys}
+            last = self._last = texts.vocabulary, alphabet.is_word.astype(np.int32), spellings
+        return last[1:]
 
     def _count(self, view: str, passages: Streams, spelling: Spelling) -> Tally:
         windows, bounds = VIEWS[view].windows(passages, spelling)

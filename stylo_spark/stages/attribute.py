@@ -21,7 +21,7 @@ from stylo_spark.methods.verdicts.judge import Hearing, Judge
 from stylo_spark.methods.verdicts.verdict import NAMED, no_verdicts
 from stylo_spark.methods.verification.measures import histogram
 from stylo_spark.settings import Settings
-from stylo_spark.stages.authors import Authors
+from stylo_spark.stages.authors import TEXTS_AT_ONCE, Authors
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.models import Modelled
@@ -92,9 +92,9 @@ def _attribute(question: Question, task: tuple[int, Rows]) -> Outcome:
     modelled, block = question.modelled, _Block(question)
     catalog = modelled.catalog.value
     stored = (question.fragments or modelled.catalog).value
-    for few in stored.by_block(numbers):
-        texts = stored.features(few, modelled.needs.families)
-        for rows, given in question.authors.value.comparisons(catalog, few, texts, not question.fragments):
+    compare = partial(question.authors.value.comparisons, catalog, whole=not question.fragments, memo={})
+    for few in stored.by_fold(numbers, TEXTS_AT_ONCE):
+        for rows, given in compare(few, stored.features(few, modelled.needs.families)):
             block.compare(few[rows], given)
     if question.tables:
         names = {"method": pa.array(method.name for method in modelled.methods.value)}

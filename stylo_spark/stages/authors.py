@@ -67,15 +67,18 @@ class Authors:
     owned: AuthorWorks
 
     def comparisons(
-        self, catalog: Catalog, numbers: Rows, texts: Features, whole: bool = False
+        self, catalog: Catalog, numbers: Rows, texts: Features, whole: bool = False, memo: dict | None = None
     ) -> Iterator[tuple[Rows, Comparison]]:
-        """Yields rows, a few at a time and by fold. Row i is text numbers[i]: `whole`, or some stand-in."""
+        """Yields rows, a few at a time and by fold. Row i is text numbers[i]: `whole`, or some stand-in.
+
+        Calls that share a `memo` work out the authors' side once.
+        """
         owned = self.owned
         index, entry = owned.entries(catalog.work[numbers])
         distinct = np.unique(entry)
         sums = self._held(catalog, distinct, texts, numbers if whole else numbers[:0])
         costs = np.bincount(index, minlength=len(numbers)).clip(1)
-        memo: dict = {}
+        memo = {} if memo is None else memo
         most = max(16, min(TEXTS_AT_ONCE, PAIRS_AT_ONCE // len(owned.author_texts)))
         # Texts that are a whole work go together: then what is held out is the texts themselves.
         alone = np.bincount(index, owned.texts[entry], minlength=len(numbers)) == 1

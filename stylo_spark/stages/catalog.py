@@ -117,6 +117,12 @@ class Catalog:
         for _, texts in self.by_shard(numbers):
             yield from (texts[run] for run in runs_of(np.ones(len(texts)), BLOCK_TEXTS, 1))
 
+    def by_fold(self, numbers: Rows, most: int) -> Iterator[Rows]:
+        """Texts of one shard and one fold, which share their models."""
+        for _, texts in self.by_shard(numbers):
+            for rows in groups(self.fold[texts]):
+                yield from (texts[rows[run]] for run in runs_of(np.ones(len(rows)), most, 1))
+
     def shard_tasks(self, numbers: Rows, partitions: int) -> list[Rows]:
         """Tasks of whole shards."""
         members = [texts for _, texts in self.by_shard(numbers)]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -74,6 +73,7 @@ def divide(centred: Array, hands: int) -> Division:
 
 def _first_guess(centred: Array, hands: int) -> Array:
     """k-means, on the principal components of the smoothed windows."""
+    from scipy.ndimage import gaussian_filter1d
     from sklearn.cluster import KMeans
 
     n, products = len(centred), Products(centred, 0)
