@@ -1,6 +1,9 @@
 """The decorator that compiles a kernel with numba, and the types that kernels take."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +21,25 @@ U64 = NDArray[np.uint64]
 Sparse = tuple[I32, I32, F64]  # a CSR matrix's indptr, indices and data
 
 
+@cache
+def _edition() -> str:
+    """A checksum of all the kernels' source. The machine code of other editions is removed."""
+    folder = Path(__file__).parent
+    edition = f"{zlib.crc32(b''.join(file.read_bytes() for file in sorted(folder.glob('*.py')))):08x}"
+    for file in folder.glob("__pycache__/*.nb[ic]"):
+        if edition not in file.name:
+            with suppress(OSError):
+                file.unlink()
+    return edition
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     """Compiles a function on its first call, and inlines it into the kernels that call it.
 
     The machine code is kept on disk where it can be: not in a zip, nor with no folder to write to.
     """
+    # numba compiles afresh only if the function's own file changes, and not if a kernel that it calls does.
+    function.__qualname__ += f"_{_edition()}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "forceinline": True}
     try:
         return numba.njit(cache=Path(__file__).is_file(), **options)(function)
