@@ -164,3 +164,21 @@ def _add_moments(columns: I32, values: np.ndarray, moments: F64) -> None:
         moments[column, 0] += 1
         moments[column, 1] += value
         moments[column, 2] += value * value
+
+
+def shares(matrix: csr_array, totals: I64) -> F64:
+    """Each entry over its row's total.
+
+    Reference:
+        return matrix.data / np.repeat(totals, np.diff(matrix.indptr))
+    """
+    found = matrix.data.astype(float)
+    _divide(matrix.indptr.astype(np.int64), totals.astype(float), found)
+    return found
+
+
+@compiled
+def _divide(starts: I64, totals: F64, values: F64) -> None:
+    for row, total in enumerate(totals):
+        for k in range(U(starts[row]), U(starts[row + 1])):
+            values[k] /= total

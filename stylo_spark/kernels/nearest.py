@@ -9,7 +9,7 @@ import numpy as np
 from stylo_spark.kernels.compiled import F32, F64, I64, Sparse, U, compiled
 from stylo_spark.kernels.screens import Screen, cautious_terms
 from stylo_spark.kernels.search import aligned_zeros, insert, lay, sum_of_pair, sum_row, wipe
-from stylo_spark.kernels.vectors import LANES_32, TILE_BYTES, at_most, lowest_bit
+from stylo_spark.kernels.vectors import LANES_32, at_most, lowest_bit
 
 WAITING = 64  # pairs of one query that are worked again together, while its weights are in the cache
 
@@ -48,8 +48,7 @@ def keep_nearest(
                 entries = [*zip(distances[kind, i], numbers[kind, i]), *new]
                 distances[kind, i], numbers[kind, i] = zip(*sorted(entries)[: numbers.shape[2]])
     """
-    kind, (kinds, parts) = screen.weights.dtype.type, mixtures.shape
-    lanes = TILE_BYTES // screen.weights.itemsize
+    kind, (kinds, parts), lanes = screen.weights.dtype.type, mixtures.shape, LANES_32
     room = (
         aligned_zeros((screen.width, lanes), kind),
         aligned_zeros((lanes,), kind),
@@ -83,9 +82,9 @@ def _search(
     _, _, overlap, mixtures, _, distances, _, _ = problem
     (query_works, works, _), (queries, targets), (query_terms, target_terms) = identities, coarse, terms
     (tile, sums, by_part, bars, least), (counts, candidates, bounds) = room, waiting
-    width, worked = TILE_BYTES // sums.itemsize, 0
-    for first in range(start, stop, width):
-        lanes = min(width, stop - first)
+    worked = 0
+    for first in range(start, stop, LANES_32):
+        lanes = min(LANES_32, stop - first)
         bars[:] = -np.inf
         bars[:, :lanes] = distances[:, first : first + lanes, -1]
         for part in range(len(by_part)):
@@ -99,18 +98,17 @@ def _search(
                 sum_row(tile, targets, row, overlap, sums)
                 _bound(sums, target_terms, row, by_part, part)
             for kind in range(len(mixtures)):
-                for half in range(0, width, LANES_32):
-                    passed = _passing(mixtures, kind, by_part, bars, half, least)
-                    while passed:
-                        lane, passed = half + lowest_bit(passed), passed & passed - U(1)
-                        if query_works[first + lane] == works[target]:
-                            continue
-                        place = counts[kind, lane]
-                        candidates[kind, lane, place], bounds[kind, lane, place] = target, least[lane]
-                        counts[kind, lane] = place + 1
-                        if place + 1 == WAITING:
-                            worked += _settle(problem, waiting, kind, first, lane)
-                            bars[kind, lane] = distances[kind, first + lane, -1]
+                passed = _passing(mixtures, kind, by_part, bars, least)
+                while passed:
+                    lane, passed = lowest_bit(passed), passed & passed - U(1)
+                    if query_works[first + lane] == works[target]:
+                        continue
+                    place = counts[kind, lane]
+                    candidates[kind, lane, place], bounds[kind, lane, place] = target, least[lane]
+                    counts[kind, lane] = place + 1
+                    if place + 1 == WAITING:
+                        worked += _settle(problem, waiting, kind, first, lane)
+                        bars[kind, lane] = distances[kind, first + lane, -1]
 
         for lane in range(lanes):
             for kind in range(len(mixtures)):
@@ -124,22 +122,22 @@ def _search(
 def _bound(sums: np.ndarray, terms: F32, row: int, by_part: F32, part: int) -> None:
     """The least that one part's distance can be in each lane, which follows the queries' three terms."""
     offset, scale, unit, error = terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3]
-    for lane in range(TILE_BYTES // sums.itemsize):
+    for lane in range(LANES_32):
         most = (np.float32(sums[lane]) + error) * unit * by_part[part, 2, lane]
         by_part[part, 3, lane] = by_part[part, 0, lane] + offset - scale * (most - by_part[part, 1, lane])
 
 
 @compiled
-def _passing(mixtures: F64, kind: int, by_part: F32, bars: F32, first: int, least: F32) -> np.uint64:
-    """Sets LANES_32 of `least` to the least that a kind of distance can be. A bit marks each that passes."""
+def _passing(mixtures: F64, kind: int, by_part: F32, bars: F32, least: F32) -> np.uint64:
+    """Sets `least` to the least that a kind of distance can be. A bit marks each that passes."""
     for lane in range(LANES_32):
-        least[U(first + lane)] = 0
+        least[lane] = 0
     for part in range(len(by_part)):
         share = np.float32(mixtures[kind, part])
         if share != 0:
             for lane in range(LANES_32):
-                least[U(first + lane)] += share * by_part[part, 3, U(first + lane)]
-    return at_most(least.ctypes.data, first, bars.ctypes.data, kind * bars.shape[1] + first)
+                least[lane] += share * by_part[part, 3, lane]
+    return at_most(least.ctypes.data, bars.ctypes.data, kind)
 
 
 @compiled

@@ -2,7 +2,7 @@
 
     (coarse sum + target's error) * query's unit * target's unit
 
-In 16 bits, twice as many queries fit a register as in float32, but the bound is looser.
+In 16 bits, the work and the memory are half of float32's, but the bound is looser.
 """
 
 from typing import NamedTuple

@@ -9,8 +9,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-TILE_BYTES = 256  # one marker's weights for a tile of queries: eight AVX2 registers
-LANES_32, LANES_64 = TILE_BYTES // 4, TILE_BYTES // 8
+# A row of a tile fills eight AVX2 registers. In 16 bits it fills four, so that more rows stay cached.
+LANES_32, LANES_64 = 64, 32
 # The sums of so many rows by so many columns fill twelve of AVX2's sixteen registers.
 BLOCK_ROWS, BLOCK_LANES = 6, 16
 
@@ -33,7 +33,7 @@ def _accumulator(overlap: bool) -> Any:
     def accumulate(_: Any, sample: Any, given: Any, addresses: Any, start: Any, stop: Any) -> Any:
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
             number, i32, i64 = arguments[0].type, ir.IntType(32), ir.IntType(64)
-            lanes, whole = TILE_BYTES * 8 // sample.bitwidth, isinstance(number, ir.IntType)
+            lanes, whole = LANES_64 if sample.bitwidth == 64 else LANES_32, isinstance(number, ir.IntType)
             vector = ir.VectorType(number, lanes)
             tile, columns, values, out = (
                 builder.inttoptr(builder.extract_value(arguments[2], i), ir.PointerType(kind))
@@ -120,20 +120,16 @@ def multiply_block(_: Any, addresses: Any, last: Any, depth: Any, width: Any) ->
 
 
 @_intrinsic
-def at_most(_: Any, values: Any, first_value: Any, bars: Any, first_bar: Any) -> Any:
-    """A bit for each of LANES_32 float32 values, set if it is at most its bar."""
+def at_most(_: Any, values: Any, bars: Any, row: Any) -> Any:
+    """A bit for each of LANES_32 float32 values, set if it is at most its bar in that row of bars."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        def load(address: ir.Value, first: ir.Value) -> ir.Value:
-            start = builder.gep(builder.inttoptr(address, ir.PointerType(ir.FloatType())), [first])
-            return builder.load(
-                builder.bitcast(start, ir.PointerType(ir.VectorType(ir.FloatType(), LANES_32))), align=4
-            )
+        pointer = ir.PointerType(ir.VectorType(ir.FloatType(), LANES_32))
+        values, bars = (builder.inttoptr(address, pointer) for address in arguments[:2])
+        sides = (builder.load(each, align=4) for each in (values, builder.gep(bars, [arguments[2]])))
+        return builder.bitcast(builder.fcmp_ordered("<=", *sides), ir.IntType(LANES_32))
 
-        passed = builder.fcmp_ordered("<=", load(*arguments[:2]), load(*arguments[2:]))
-        return builder.bitcast(passed, ir.IntType(LANES_32))
-
-    return types.uint64(values, types.int64, bars, types.int64), generate
+    return types.uint64(values, bars, types.int64), generate
 
 
 @_intrinsic

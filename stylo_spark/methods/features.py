@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from stylo_spark.kernels.bags import sum_rows
+from stylo_spark.kernels.bags import shares, sum_rows
 from stylo_spark.markers.shards import pack_matrices, unpack_matrix
 from stylo_spark.store.arrays import Arrays
 
@@ -51,7 +51,7 @@ class Tally:
         return Tally(sum_rows(self.counts, groups, n_groups), totals[:-1])
 
     def rates(self) -> csr_array:
-        return with_values(self.counts, self.counts.data / per_entry(self.counts, self.totals))
+        return with_values(self.counts, shares(self.counts, self.totals))
 
 
 Features = dict[str, Tally]

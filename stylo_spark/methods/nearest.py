@@ -14,7 +14,7 @@ from stylo_spark.methods.features import Rows
 from stylo_spark.methods.search import Nearest, Queries, Targets, sparse
 
 TRIED_QUERIES, FEWEST_FOR_16_BITS = 128, 1000
-MOST_WORKED = 0.04  # Working so many pairs again costs what float32's narrower tiles would.
+MOST_WORKED = 0.04  # Working so many pairs again costs what screening in float32 would.
 
 
 @dataclass(frozen=True)

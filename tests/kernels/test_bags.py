@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylo_spark.kernels.bags import bags, column_moments, root_sums, sum_rows
+from stylo_spark.kernels.bags import bags, column_moments, root_sums, shares, sum_rows
 from stylo_spark.methods.features import with_values
 from tests.kernels.inputs import lengths, randoms, runs, sparse_rows
 from tests.kernels.references import reference
@@ -45,3 +45,9 @@ def test_root_sums_equals_its_reference(random, sizes, width):
 def test_column_moments_equals_its_reference(random, width):
     matrix = sparse_rows(random, (8, width))
     np.testing.assert_allclose(column_moments(matrix), reference(column_moments)(matrix))
+
+
+@given(randoms, st.integers(1, 30))
+def test_shares_equals_its_reference(random, width):
+    arguments = sparse_rows(random, (8, width), [1, 7, 2**40]), random.integers(1, 99, 8)
+    np.testing.assert_array_equal(shares(*arguments), reference(shares)(*arguments))
