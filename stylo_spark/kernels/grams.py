@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.bags import empty_tally
 from stylo_spark.kernels.compiled import I32, I64, U64, U, compiled
+from stylo_spark.kernels.sums import empty_tally
 from stylo_spark.kernels.tokens import GOLDEN
 
 TABLE_BITS = 17  # a few thousand keys then seldom share a slot, and the table stays in the processor's cache

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.linalg import lu, qr
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.bags import column_moments
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.kernels.products import add_scaled
+from stylo_spark.kernels.sums import column_moments
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features import Rows, Tally, with_values
 from stylo_spark.methods.products import Tiled, means_of, mixtures

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from stylo_spark.kernels.bags import shares, sum_rows
+from stylo_spark.kernels.sums import shares, sum_rows
 from stylo_spark.markers.shards import pack_matrices, unpack_matrix
 from stylo_spark.store.arrays import Arrays
 

@@ -12,9 +12,8 @@ from stylo_spark.kernels.vectors import LANES_32
 from stylo_spark.methods.features import Rows, with_values
 from stylo_spark.methods.search import sparse
 
-DENSE = (
-    0.22  # With this share of the entries, skipping zeros gains nothing. The result is the same either way.
-)
+# From this share of the entries, skipping zeros gains nothing. The result is the same either way.
+DENSE = 0.22
 
 
 class Tiled:

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.bags import bags, column_moments, root_sums
+from stylo_spark.kernels.bags import bags
+from stylo_spark.kernels.sums import column_moments, root_sums
 from stylo_spark.kernels.tokens import look_up
 from stylo_spark.markers.characters import are_words
 from stylo_spark.markers.ragged import starts_of

@@ -15,8 +15,8 @@ from scipy.sparse import csr_array, vstack
 from scipy.special import gammaln
 
 from stylo_spark.errors import StyloError
-from stylo_spark.kernels.bags import column_moments
 from stylo_spark.kernels.compiled import F32, F64
+from stylo_spark.kernels.sums import column_moments
 from stylo_spark.markers.streams import PASSAGE_TOKENS
 from stylo_spark.methods.features import Rows
 from stylo_spark.methods.products import Tiled, given_products

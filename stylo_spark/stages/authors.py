@@ -23,7 +23,9 @@ from stylo_spark.stages.tasks import runs_of
 from stylo_spark.store import files
 from stylo_spark.store.arrays import save_arrays
 
-BUCKET_SUMS = 2000
+# A sum in every view takes up to 300 kB. These bound how many a task or a bucket holds.
+BUCKET_PIECES, FEWEST_BUCKET_SUMS = 2000, 32
+FEW_SUMS, TASK_TEXTS, TASK_TEXTS_FOR_MANY_SUMS = 1000, 32_768, 4096
 TEXTS_AT_ONCE = 512
 PAIRS_AT_ONCE = 2_000_000
 
@@ -113,32 +115,39 @@ class Authors:
         return take(stack(blocks), np.argsort(np.concatenate(order)))
 
 
-def _author_works(catalog: Catalog, partitions: int, scratch: str) -> AuthorWorks:
+def _author_works(catalog: Catalog, partitions: int, scratch: str) -> tuple[AuthorWorks, list[Rows]]:
+    """With the tasks that will add them up."""
     labelled, n_authors = catalog.labelled, len(catalog.authors)
     keys = catalog.work[labelled].astype(np.int64) << 32 | catalog.author[labelled]
     _, index, texts = np.unique(keys, return_index=True, return_counts=True)
     first = labelled[index]
     sums = n_authors + int((texts > 1).sum())
-    return AuthorWorks(
+    tasks = catalog.block_tasks(
+        labelled, TASK_TEXTS if sums <= FEW_SUMS else TASK_TEXTS_FOR_MANY_SUMS, partitions
+    )
+    author_texts = np.bincount(catalog.author[labelled], minlength=n_authors)
+    pieces = max(1, min(len(tasks), int(author_texts.max(initial=0))))  # of one sum
+    owned = AuthorWorks(
         work=catalog.work[first],
         author=catalog.author[first],
         texts=texts.astype(np.int32),
         first=first,
         sum=np.where(texts > 1, n_authors + np.cumsum(texts > 1) - 1, NOBODY).astype(np.int32),
-        author_texts=np.bincount(catalog.author[labelled], minlength=n_authors),
-        bucket_size=max(1, min(BUCKET_SUMS, -(-sums // partitions))),
+        author_texts=author_texts,
+        bucket_size=max(1, min(max(FEWEST_BUCKET_SUMS, BUCKET_PIECES // pieces), -(-sums // partitions))),
         scratch=scratch,
     )
+    return owned, tasks
 
 
 def sum_authors(job: Job, modelled: Modelled) -> Authors:
     """Authors' sums come to the driver. Works' sums may be as many as the texts, so they stay in files."""
     shared, catalog = modelled.catalog, modelled.catalog.value
-    owned = _author_works(catalog, job.engine.partitions, job.run.scratch)
+    owned, tasks = _author_works(catalog, job.engine.partitions, job.run.scratch)
     held, sums = job.engine.broadcast(owned), max(len(catalog.authors), owned.sum.max(initial=0) + 1)
     found = job.engine.shuffle(
         "author models",
-        catalog.shard_tasks(catalog.labelled, job.engine.partitions),
+        tasks,
         [partial(_partial_sums, shared, held, modelled.needs.families)],
         partial(_whole_sums, shared, held),
         -(-int(sums) // owned.bucket_size),
@@ -158,13 +167,14 @@ def _partial_sums(
     shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], families: Sequence[str], task: Rows
 ) -> Iterator[tuple[int, Partial]]:
     """Blocks are added up here, so that a bucket gets one piece a task."""
-    catalog, owned, parts = shared.value, held.value, []
+    catalog, owned, parts = shared.value, held.value, list[Partial]()
     for numbers in catalog.by_block(task):
         features = catalog.features(numbers, families)
         index, entry = owned.entries(catalog.work[numbers])
         work_sum = owned.sum[entry[owned.author[entry] == catalog.author[numbers[index]]]]
         parts += [_summed(destination, features) for destination in (catalog.author[numbers], work_sum)]
-    names, sums = _summed(np.concatenate([names for names, _ in parts]), *(features for _, features in parts))
+        parts = [_summed(np.concatenate([names for names, _ in parts]), *(sums for _, sums in parts))]
+    ((names, sums),) = parts
     for members in groups(names // owned.bucket_size):
         yield int(names[members[0]]) // owned.bucket_size, (names[members], take(sums, members))
 

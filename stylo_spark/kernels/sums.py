@@ -1,0 +1,146 @@
+"""Sums and shares of the rows of sparse count matrices."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from stylo_spark.kernels.compiled import F64, I32, I64, U, compiled
+
+
+@compiled
+def empty_tally(tally: np.ndarray, used: np.uint64, columns: I32, counts: np.ndarray) -> np.uint64:
+    """Moves the tally to a sparse row that starts at `used`, and returns its end. It writes one past that."""
+    for column in range(U(len(tally))):
+        columns[used], counts[used] = column, tally[column]
+        used += U(tally[column] != 0)
+    tally[:] = 0
+    return used
+
+
+def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> csr_array:
+    """Sums the rows of each group, and leaves out those of group -1. A sum's columns are in order.
+
+    Reference:
+        return [matrix.toarray()[groups == group].sum(axis=0) for group in range(n_groups)]
+    """
+    order, width = np.argsort(groups, kind="stable"), matrix.shape[1]
+    bounds = np.searchsorted(groups[order], np.arange(n_groups + 1))
+    entries = np.diff(np.append(0, np.cumsum(np.diff(matrix.indptr)[order]))[bounds])
+    room = int(np.minimum(entries, width).sum()) + 1
+    columns, counts = np.empty(room, np.int32), np.empty(room, np.int64)
+    starts = np.zeros(n_groups + 1, np.int32 if room < 2**31 else np.int64)
+    rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
+    _sum(rows, order, bounds, np.zeros(width, np.int64), starts, columns, counts)
+    return csr_array((counts[: starts[-1]], columns[: starts[-1]], starts), shape=(n_groups, width))
+
+
+@compiled
+def _sum(rows: tuple, order: I64, bounds: I64, tally: I64, starts: I32, columns: I32, counts: I64) -> None:
+    offsets, items, weights = rows
+    for group in range(len(bounds) - 1):
+        for row in order[bounds[group] : bounds[group + 1]]:
+            for k in range(U(offsets[row]), U(offsets[row + 1])):
+                tally[np.uint32(items[k])] += weights[k]
+        starts[group + 1] = empty_tally(tally, U(starts[group]), columns, counts)
+
+
+def root_sums(passages: csr_array, totals: I64, sizes: I64, unit: int, scales: F64) -> tuple[csr_array, I32]:
+    """Text i is the next sizes[i] passages. Gives its counts, in order, and their scaled sums of roots.
+
+    Reference:
+        counts = passages.toarray()
+        roots = np.rint(unit * np.sqrt(counts / totals.clip(1)[:, None], dtype=np.float32))
+        for rows, scale in zip(np.split(np.arange(len(totals)), np.cumsum(sizes)[:-1]), scales):
+            yield counts[rows].sum(axis=0), np.rint(roots[rows].sum(axis=0, dtype=float) * scale)
+    """
+    bounds, width = np.append(0, np.cumsum(sizes)), passages.shape[1]
+    room = int(np.minimum(np.diff(passages.indptr[bounds]), width).sum()) + 1
+    columns, counts, roots = (np.empty(room, np.int32) for _ in range(3))
+    starts, tallies = np.zeros(len(bounds), np.int32), np.zeros((2, width), np.int32)
+    rows = (
+        passages.indptr,
+        passages.indices,
+        passages.data,
+        totals.astype(np.float32),
+        passages.has_sorted_indices,
+    )
+    _sum_roots(rows, bounds, np.float32(unit), scales, tallies, starts, columns, counts, roots)
+    used = starts[-1]
+    return csr_array((counts[:used], columns[:used], starts), shape=(len(sizes), width)), roots[:used]
+
+
+@compiled
+def _sum_roots(
+    rows: tuple,
+    bounds: I64,
+    unit: np.float32,
+    scales: F64,
+    tallies: I32,
+    starts: I32,
+    columns: I32,
+    counts: I32,
+    roots: I32,
+) -> None:
+    offsets, items, weights, totals, in_order = rows
+    tally, sums = tallies[0], tallies[1]
+    for text in range(len(scales)):
+        first, used, scale = bounds[text], U(starts[text]), scales[text]
+        if in_order and bounds[text + 1] == first + 1:  # nothing to add up, as in most short texts
+            start, size, total = U(offsets[first]), U(offsets[first + 1] - offsets[first]), totals[first]
+            for k in range(size):
+                columns[used + k], counts[used + k] = items[start + k], weights[start + k]
+            for k in range(used, used + size):
+                roots[k] = np.rint(_root(counts[k], total, unit) * scale)
+            starts[text + 1] = used + size
+            continue
+        for row in range(first, bounds[text + 1]):
+            for k in range(U(offsets[row]), U(offsets[row + 1])):
+                tally[np.uint32(items[k])] += weights[k]
+                sums[np.uint32(items[k])] += _root(weights[k], totals[row], unit)
+        starts[text + 1] = empty_tally(tally, used, columns, counts)
+        for k in range(used, U(starts[text + 1])):
+            roots[k] = np.rint(sums[np.uint32(columns[k])] * scale)
+        sums[:] = 0
+
+
+@compiled
+def _root(count: int, total: np.float32, unit: np.float32) -> np.int32:
+    return np.int32(np.rint(np.sqrt(np.float32(count) / total) * unit))
+
+
+def column_moments(matrix: csr_array) -> F64:
+    """Each column's sums of its entries to the powers 0, 1 and 2.
+
+    Reference:
+        return [np.bincount(matrix.indices, matrix.data**power, matrix.shape[1]) for power in range(3)]
+    """
+    moments = np.zeros((matrix.shape[1], 3))
+    _add_moments(matrix.indices, matrix.data, moments)
+    return moments.T
+
+
+@compiled
+def _add_moments(columns: I32, values: np.ndarray, moments: F64) -> None:
+    for k in range(len(columns)):
+        column, value = np.uint32(columns[k]), np.float64(values[k])
+        moments[column, 0] += 1
+        moments[column, 1] += value
+        moments[column, 2] += value * value
+
+
+def shares(matrix: csr_array, totals: I64) -> F64:
+    """Each entry over its row's total.
+
+    Reference:
+        return matrix.data / np.repeat(totals, np.diff(matrix.indptr))
+    """
+    found = matrix.data.astype(float)
+    _divide(matrix.indptr.astype(np.int64), totals.astype(float), found)
+    return found
+
+
+@compiled
+def _divide(starts: I64, totals: F64, values: F64) -> None:
+    for row, total in enumerate(totals):
+        for k in range(U(starts[row]), U(starts[row + 1])):
+            values[k] /= total
