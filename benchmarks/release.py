@@ -90,8 +90,11 @@ if __name__ == "__main__":
             ["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True
         ).stdout
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        # Between them, these compile all the kernels.
         for checkout in (ROOT, release):
-            job(checkout, Path(scratch, "out"), *_essays(data))  # compiles the kernels
+            for corpus in (data / "gilded_age/solo", as_parquet(data, folder, 5000)):
+                job(checkout, Path(scratch, "out"), "run", corpus)
+            job(checkout, Path(scratch, "out"), *_essays(data))
         for name in sys.argv[3:] or PARTS:
             print(f"\n{name}")
             PARTS[name](data, folder, Path(scratch))

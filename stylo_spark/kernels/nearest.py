@@ -85,12 +85,16 @@ def _search(
     worked = 0
     for first in range(start, stop, LANES_32):
         lanes = min(LANES_32, stop - first)
-        bars[:] = -np.inf
-        bars[:, :lanes] = distances[:, first : first + lanes, -1]
+        # Loops, since numba takes seconds to compile an assignment of one slice to another.
+        for kind in range(len(mixtures)):
+            for lane in range(LANES_32):
+                bars[kind, lane] = distances[kind, first + lane, -1] if lane < lanes else -np.inf
         for part in range(len(by_part)):
             row = part * len(query_works) + first
             lay(queries, row, lanes, tile)
-            by_part[part, :3, :lanes] = query_terms[row : row + lanes].T
+            for term in range(3):
+                for lane in range(lanes):
+                    by_part[part, term, lane] = query_terms[row + lane, term]
 
         for target in range(len(works)):
             for part in range(len(by_part)):

@@ -107,7 +107,8 @@ def unpack_symmetric(packed: F32, out: F32) -> None:
     for first in range(0, len(out), BLOCK_LANES):  # so that the transposed half is written by cache lines
         last = min(first + BLOCK_LANES, len(out))
         for j in range(first, last):
-            out[j, : j + 1] = packed[j * (j + 1) // 2 : (j + 1) * (j + 2) // 2]
+            for i in range(U(j + 1)):
+                out[j, i] = packed[U(j * (j + 1) // 2) + i]
         for i in range(last):
             for j in range(max(first, i), last):
                 out[i, j] = out[j, i]

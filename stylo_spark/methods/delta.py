@@ -66,7 +66,7 @@ class _Delta(WordListMethod):
         authors, works = given.authors[TOKENS][distinct], held.sums[TOKENS]
         sums = np.empty((len(held.texts), 3))
         held_out_sums(
-            (sparse(self._scaled(given.texts)), sparse(works.counts), authors.counts.toarray().astype(float)),
+            (sparse(self._scaled(given.texts)), sparse(works.counts), authors.counts.astype(float).toarray()),
             (held.texts, held.works, slots, (authors.totals[slots] - works.totals).clip(1)),
             (self._inverse, self._centre, np.zeros((2, len(self._centre)))),
             queries.overlap,

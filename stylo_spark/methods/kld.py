@@ -95,12 +95,14 @@ class _Kld(OneClassMethod):
         authors, held = given.authors[self._family], given.held.sums[self._family]
         distinct, slots = np.unique(claimed, return_inverse=True)
         counts, totals = (
-            authors.counts[distinct].toarray().astype(float),
+            authors.counts[distinct].astype(float).toarray(),
             authors.totals[distinct].astype(float),
         )
         if others:
-            everyone = given.of_authors(self, "sum", lambda: authors.counts.sum(axis=0, dtype=np.int64))
-            counts, totals = everyone - counts, authors.totals.sum() - totals
+            everyone = given.of_authors(
+                self, "sum", lambda: authors.counts.sum(axis=0, dtype=np.int64).astype(float)
+            )
+            counts, totals = np.subtract(everyone, counts, out=counts), authors.totals.sum() - totals
         held_starts = np.searchsorted(given.held.texts, np.arange(len(queries) + 1))
         likelihoods = np.empty(len(texts))
         log_likelihoods(

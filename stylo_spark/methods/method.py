@@ -100,6 +100,10 @@ Weights = dict[str, float]  # of the views, adding up to 1
 def combined(views: Mapping[str, Cosines], weights: Weights) -> Cosines:
     """The weighted mean of the views that have a weight."""
 
+    if len(weights) == 1:
+        (only,) = (views[name] for name in weights)
+        return Cosines(only.cosines, only.author_norms, only.text_norms.clip(1e-9))
+
     def mean(values: Callable[[Cosines], F64]) -> F64:
         total = sum(weights.values())
         return np.sum([weight / total * values(views[name]) for name, weight in weights.items()], axis=0)

@@ -61,7 +61,9 @@ def all_pairs(queries: Queries, targets: Targets) -> F64:
     tile = aligned_zeros((tiled.shape[1], LANES_64), np.float64)
     kernels.sum_all_pairs(sparse(tiled), sparse(walked), queries.overlap, tile, np.empty(LANES_64), sums)
     sums = sums if queries.dense else np.ascontiguousarray(sums.T)
-    return queries.offsets[:, None] + targets.offsets - targets.scales * (sums - queries.shifts[:, None])
+    sums -= queries.shifts[:, None]
+    sums *= targets.scales
+    return np.subtract(queries.offsets[:, None] + targets.offsets, sums, out=sums)
 
 
 def given_pairs(queries: Queries, targets: Targets, rows: Rows, partners: Rows) -> F64:

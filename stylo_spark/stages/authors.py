@@ -27,7 +27,7 @@ from stylo_spark.store.arrays import save_arrays
 BUCKET_PIECES, FEWEST_BUCKET_SUMS = 2000, 32
 FEW_SUMS, TASK_TEXTS, TASK_TEXTS_FOR_MANY_SUMS = 1000, 32_768, 4096
 TEXTS_AT_ONCE = 512
-PAIRS_AT_ONCE = 2_000_000
+PAIRS_AT_ONCE = 3_000_000
 
 Partial = tuple[Rows, Features]  # the numbers of some sums, and a part of each
 

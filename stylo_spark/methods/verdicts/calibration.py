@@ -6,7 +6,7 @@ candidates and once with that author removed, which shows what a stranger's text
 
 import numpy as np
 from pydantic import BaseModel, Field
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features import Rows
@@ -104,9 +104,14 @@ class Calibration(BaseModel):
         """Each author's chance, given that one of those with a finite cosine wrote the text."""
         # A few words can have a high cosine by chance, and no trial was that short.
         sharpness = self.at(words, "sharpness") * np.minimum(1, words / self.lengths[0].words)
-        chances = softmax(sharpness[:, None] * cosines, axis=1)
         doubt, possible = self.at(words, "doubt")[:, None], np.isfinite(cosines)
-        return (1 - doubt) * chances + doubt * possible / possible.sum(axis=1, keepdims=True)
+        # A softmax, in place: with thousands of authors, copies would be most of the work.
+        chances = cosines - cosines.max(axis=1, keepdims=True)
+        np.exp(np.multiply(chances, sharpness[:, None], out=chances), out=chances)
+        chances *= (1 - doubt) / chances.sum(axis=1, keepdims=True)
+        return np.add(
+            chances, doubt / np.count_nonzero(possible, axis=1, keepdims=True), out=chances, where=possible
+        )
 
 
 def calibrate(trials: Trials, n_authors: int, lent: bool, strangers: float, threshold: float) -> Calibration:

@@ -89,7 +89,8 @@ def decide(
     rows, order = np.arange(len(words)), leaders(cosines, 2)
     anyone = order[:, 0] != NOBODY
     cosines[~anyone, 0] = letters[~anyone, 0] = 0
-    ranking = _ranking(cosines, letters, order, words, calibration)
+    chances = calibration.closed_probabilities(cosines, words)
+    ranking = _ranking(chances, letters, order, words, calibration)
     fit, (best, runner_up) = _fit(case, ranking, calibration), ranking.order.T
     # The chance that the text fits a candidate: by the trials, and within what the corpus can show.
     fits = np.minimum(1, fit.chance / ranking.chances[:, 0])
@@ -103,7 +104,7 @@ def decide(
     unseen = (1 - among) * odds / (1 + odds)
     stranger = np.minimum(1 - among - unseen, 1 - calibration.at(words, "doubt"))
     # Across kinds, the cosines are worth about half as much. They never make anyone likelier than not.
-    claims = lacking * np.sqrt(calibration.closed_probabilities(cosines, words))
+    claims = lacking * np.sqrt(chances)
     parts = np.take_along_axis(claims, ranking.order, 1).T / claims.sum(axis=1).clip(1e-9)
     seen = (1 - stranger - unseen) * ranking.chances.T
     first, second = np.minimum(seen + unseen * parts, np.maximum(seen, EVEN)) / (1 - stranger)
@@ -142,17 +143,17 @@ class _Ranking(NamedTuple):
     overruled: NDArray[np.bool_]  # and so clearly that they have chosen
 
 
-def _ranking(cosines: F64, letters: F64, order: Rows, words: F64, calibration: Calibration) -> _Ranking:
-    rows, chances = np.arange(len(order)), calibration.closed_probabilities(cosines, words)
-    by_letters = (calibration.letters or calibration).closed_probabilities(letters, words)
+def _ranking(chances: F64, letters: F64, order: Rows, words: F64, calibration: Calibration) -> _Ranking:
+    rows, by_letters = np.arange(len(order)), calibration.letters or calibration
     theirs, ours = letters.argmax(axis=1), order[:, 0]
     lead = np.where(ours == NOBODY, 0, letters[rows, theirs] - letters[rows, ours])
     disputed = lead > 0
-    overruled = disputed & (
-        (calibration.letters or calibration).at(words, "sharpness") * lead >= np.log(OVERRULING_ODDS)
-    )
+    overruled = disputed & (by_letters.at(words, "sharpness") * lead >= np.log(OVERRULING_ODDS))
     order = np.where(overruled[:, None], np.column_stack([theirs, ours]), order)
-    found = np.take_along_axis(np.where(overruled[:, None], by_letters, chances), order, 1)
+    found = np.take_along_axis(chances, order, 1)
+    if overruled.any():
+        own = by_letters.closed_probabilities(letters[overruled], words[overruled])
+        found[overruled] = np.take_along_axis(own, order[overruled], 1)
     # Either answer may be the right one, so what the best author loses goes to the runner-up.
     doubted = np.where(disputed, (found[:, 0] - DISPUTED).clip(0), 0)
     return _Ranking(order, found + doubted[:, None] * [-1, 1], disputed, overruled)

@@ -64,7 +64,7 @@ def _in_view(
 
     def sums(family: str) -> tuple[F64, I64, Sparse, I64]:
         authors, works = given.authors[family][distinct], given.held.sums[family]
-        return authors.counts.toarray().astype(float), authors.totals, sparse(works.counts), works.totals
+        return authors.counts.astype(float).toarray(), authors.totals, sparse(works.counts), works.totals
 
     found, rates = Nearest.empty(len(pairs), top), np.zeros((len(pairs), top, 3))
     strongest(
