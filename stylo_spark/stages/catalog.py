@@ -118,9 +118,9 @@ class Catalog:
             yield from (texts[run] for run in runs_of(np.ones(len(texts)), BLOCK_TEXTS, 1))
 
     def by_fold(self, numbers: Rows, most: int) -> Iterator[Rows]:
-        """Texts of one shard and one fold, which share their models."""
+        """Texts of one shard and one fold, which share their models. The questioned ones come apart."""
         for _, texts in self.by_shard(numbers):
-            for rows in groups(self.fold[texts]):
+            for rows in groups(2 * self.fold[texts] + (self.author[texts] == NOBODY)):
                 yield from (texts[rows[run]] for run in runs_of(np.ones(len(rows)), most, 1))
 
     def shard_tasks(self, numbers: Rows, partitions: int) -> list[Rows]:
