@@ -53,7 +53,7 @@ def search(used: int, width: int) -> Iterator[tuple[Any, tuple]]:
     starts = np.arange(PASSAGES + 1) * used
     targets = csr_array((random.random(starts[-1]), order[:, :used].ravel(), starts), (PASSAGES, width))
     queries, numbers = targets[:QUERIES], np.arange(PASSAGES)
-    tiles, sums = random.random((6, width, LANES_32), np.float32), np.zeros((QUERIES, PASSAGES))
+    tiles, sums = random.random((6, width, LANES_32), np.float32), np.zeros((PASSAGES, QUERIES))
     sides = (queries, np.ones((2, QUERIES))), (targets, np.ones((2, PASSAGES)))
     about = False, np.ones((1, 1)), (numbers[:QUERIES], numbers, numbers), range(QUERIES)
     screen = screen_of(sparse(queries), sparse(targets), width, overlap=False, narrow=True)

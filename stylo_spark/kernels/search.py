@@ -96,15 +96,15 @@ def sum_all_pairs(queries: Sparse, targets: Sparse, overlap: bool, tile: F64, su
 
     Reference:
         for i, query in enumerate(queries):
-            out[i] = np.minimum(query, targets).sum(axis=1) if overlap else targets @ query
+            out[:, i] = np.minimum(query, targets).sum(axis=1) if overlap else targets @ query
     """
-    for first in range(0, len(out), LANES_64):
-        lanes = min(LANES_64, len(out) - first)
+    for first in range(0, out.shape[1], LANES_64):
+        lanes = min(LANES_64, out.shape[1] - first)
         lay(queries, first, lanes, tile)
-        for target in range(out.shape[1]):
+        for target in range(len(out)):
             sum_row(tile, targets, target, overlap, sums)
             for lane in range(lanes):
-                out[first + lane, target] = sums[lane]
+                out[target, U(first + lane)] = sums[lane]
         wipe(queries, first, lanes, tile)
 
 

@@ -9,6 +9,8 @@ Only the last term depends on both the text and the marker, and it is zero where
 
 import math
 from collections.abc import Sequence
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from pydantic import Field
@@ -151,7 +153,7 @@ class KldMixed(OneClassMethod):
         return max(part.query_entries(words) for _, part in self._parts)
 
     def to_authors(self, given: Comparison) -> F64:
-        return np.sum([weight * part.to_authors(given) for weight, part in self._parts], axis=0)
+        return reduce(iadd, (weight * part.to_authors(given) for weight, part in self._parts))
 
     def queries(self, texts: Features, fold: int = 0) -> Queries:
         each = [(weight, part.queries(texts)) for weight, part in self._parts]

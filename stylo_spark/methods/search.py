@@ -57,10 +57,10 @@ def every_column(dense: F64) -> csr_array:
 def all_pairs(queries: Queries, targets: Targets) -> F64:
     """For few targets that may be long, such as authors. The sparser side is the one to run along."""
     tiled, walked = (queries.weights, targets.values) if queries.dense else (targets.values, queries.weights)
-    sums = np.empty((tiled.shape[0], walked.shape[0]))
+    sums = np.empty((walked.shape[0], tiled.shape[0]))
     tile = aligned_zeros((tiled.shape[1], LANES_64), np.float64)
     kernels.sum_all_pairs(sparse(tiled), sparse(walked), queries.overlap, tile, np.empty(LANES_64), sums)
-    sums = sums if queries.dense else np.ascontiguousarray(sums.T)
+    sums = np.ascontiguousarray(sums.T) if queries.dense else sums
     sums -= queries.shifts[:, None]
     sums *= targets.scales
     return np.subtract(queries.offsets[:, None] + targets.offsets, sums, out=sums)

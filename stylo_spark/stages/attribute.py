@@ -130,9 +130,9 @@ class _Block:
             else:
                 distances = method.to_authors(given)
             top = max(self._settings.search.top, VERIFIED_CANDIDATES)
-            order = leaders(
-                np.where(self._question.allowed, -distances, -np.inf), min(top, distances.shape[1])
-            )
+            scores = -distances
+            scores[:, ~allowed] = -np.inf
+            order = leaders(scores, min(top, distances.shape[1]))
             listed = order[:, : self._settings.search.top]
             about = {"method": np.full(len(texts), number), "doc_id": texts}
             nearest = np.take_along_axis(distances, listed, 1)

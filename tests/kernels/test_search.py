@@ -16,7 +16,7 @@ widths = st.integers(1, 20)
 def test_sum_all_pairs_equals_its_reference(random, height, width, overlap):
     sides = sparse_rows(random, (height, width)), sparse_rows(random, (TARGETS, width))
     room = np.zeros((width, LANES_64)), np.zeros(LANES_64)
-    ours, theirs = written(sum_all_pairs, *sides, overlap, *room, np.full((height, TARGETS), np.nan))
+    ours, theirs = written(sum_all_pairs, *sides, overlap, *room, np.full((TARGETS, height), np.nan))
     np.testing.assert_allclose(ours[-1], theirs[-1], equal_nan=False)
 
 

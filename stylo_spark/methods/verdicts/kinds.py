@@ -78,4 +78,4 @@ class Kinds:
 
 def lacks_kind(gaps: F64) -> F64:
     """From 0, for an author with a work of the text's kind, to 1. Kinds shade into each other."""
-    return np.interp(gaps, [SAME_KIND, OTHER_KIND], [0, 1])
+    return ((gaps - SAME_KIND) / (OTHER_KIND - SAME_KIND)).clip(0, 1)
