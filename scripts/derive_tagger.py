@@ -1,4 +1,4 @@
-"""Derives penn_tagger.json.xz and adverb_lemmas.json in stylo_spark/markers/data from NLTK's data.
+"""Derives penn_tagger.arrow and adverb_lemmas.json in stylo_spark/markers/data from NLTK's data.
 
     python scripts/derive_tagger.py NLTK_DATA
 
@@ -8,12 +8,17 @@ conda-forge's nltk_data package installs it.
 
 import argparse
 import json
-import lzma
 import pickle
 from pathlib import Path
 from typing import Any
 
-TARGET = Path(__file__).parents[1] / "stylo_spark" / "markers" / "data" / "penn_tagger.json.xz"
+import numpy as np
+import pyarrow as pa
+
+from stylo_spark.markers.perceptron import MODEL
+from stylo_spark.store.arrays import Arrays, save_arrays
+
+TARGET = Path(__file__).resolve().parents[1] / "stylo_spark" / "markers" / "data" / MODEL
 
 
 class PlainData(pickle.Unpickler):
@@ -37,21 +42,38 @@ def adverb_lemmas(wordnet: Path) -> dict[str, str]:
     return {word: lemma for word, lemma in lemmas.items() if word != lemma}
 
 
+def as_arrays(weights: dict[str, dict[str, float]], tagdict: dict[str, str], classes: set[str]) -> Arrays:
+    """The words that always have one tag, and a sparse matrix of features by tags."""
+    # NLTK breaks ties toward the last tag in the alphabet, argmax toward the first column.
+    tags, words, features = (
+        sorted(classes, reverse=True),
+        sorted(tagdict),
+        sorted(filter(weights.get, weights)),
+    )
+    entries = [entry for feature in features for entry in sorted(weights[feature].items())]
+    thousandths = np.array([round(1000 * weight) for _, weight in entries], np.int32)
+    assert (thousandths / 1000).tolist() == [weight for _, weight in entries], "NLTK rounds to three places"
+    return {
+        "tags": pa.array(tags),
+        "words": pa.array(words),
+        "word_tags": np.array([tags.index(tagdict[word]) for word in words], np.uint8),
+        "features": pa.array(features),
+        "sizes": np.array([len(weights[feature]) for feature in features], np.uint8),
+        "columns": np.array([tags.index(tag) for tag, _ in entries], np.uint8),
+        "thousandths": thousandths,
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nltk_data", type=Path)
     folder = parser.parse_args().nltk_data
     with (folder / "taggers/averaged_perceptron_tagger/averaged_perceptron_tagger.pickle").open("rb") as file:
-        weights, tagdict, classes = PlainData(file).load()
-    model = {
-        "weights": {feature: by_tag for feature, by_tag in weights.items() if by_tag},
-        "tagdict": tagdict,
-        "classes": sorted(classes),
-    }
-    TARGET.write_bytes(lzma.compress(json.dumps(model, sort_keys=True, separators=(",", ":")).encode()))
+        model = as_arrays(*PlainData(file).load())
+    save_arrays(str(TARGET), model, compression="zstd")
     lemmas = adverb_lemmas(folder / "corpora" / "wordnet")
     TARGET.with_name("adverb_lemmas.json").write_text(json.dumps(lemmas, indent=1) + "\n", "ascii")
-    print(f"{TARGET}: {len(model['weights']):,} features, {TARGET.stat().st_size:,} bytes")
+    print(f"{TARGET}: {len(model['features']):,} features, {TARGET.stat().st_size:,} bytes")
 
 
 if __name__ == "__main__":

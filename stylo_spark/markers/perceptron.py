@@ -4,8 +4,6 @@ A tag depends on the two before it, so one sentence cannot be vectorised, but th
 sentences can. The weights are added in NLTK's order and precision, so the tags are exactly NLTK's.
 """
 
-import json
-import lzma
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -13,29 +11,32 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from stylo_spark.store.arrays import Arrays, parse_arrays
 
 START, END = ("-START-", "-START2-"), ("-END-", "-END2-")
 SENTENCES_AT_ONCE = 4000
+MODEL = "penn_tagger.arrow"
 
 
-def read_model() -> dict[str, Any]:
-    return json.loads(lzma.decompress((files(__package__) / "data" / "penn_tagger.json.xz").read_bytes()))
+def read_model() -> Arrays:
+    """scripts/derive_tagger.py says what the arrays are."""
+    return parse_arrays((files(__package__) / "data" / MODEL).read_bytes(), MODEL)
 
 
 class Tagger:
-    def __init__(self, model: dict[str, Any]) -> None:
-        # NLTK breaks ties toward the last tag in the alphabet, argmax toward the first column.
-        self.tags: list[str] = sorted(model["classes"], reverse=True)
+    def __init__(self, model: Arrays) -> None:
+        self.tags: list[str] = model["tags"].to_pylist()
         history = [*self.tags, *START]
         column = {tag: index for index, tag in enumerate(history)}
-        self._known = {word: column[tag] for word, tag in model["tagdict"].items()}
+        self._known = dict(zip(model["words"].to_pylist(), model["word_tags"].tolist(), strict=True))
         # Row 0 stays zero, for features that the model lacks.
-        self._row = {feature: row for row, feature in enumerate(model["weights"], 1)}
-        self._weights = np.zeros((len(self._row) + 1, len(self.tags)))
+        self._row = {feature: row for row, feature in enumerate(model["features"].to_pylist(), 1)}
+        weights = model["thousandths"] / 1000, model["columns"], np.cumsum([0, 0, *model["sizes"].tolist()])
+        self._weights = csr_array(weights, shape=(len(self._row) + 1, len(self.tags))).toarray()
         self._after_tag: dict[str, list[tuple[int, int]]] = {}
         for feature, row in self._row.items():
-            for tag, weight in model["weights"][feature].items():
-                self._weights[row, column[tag]] = weight
             if feature.startswith("i-1 tag+i word "):
                 tag, word = feature.split(" ", 4)[3:]
                 self._after_tag.setdefault(word, []).append((column[tag], row))

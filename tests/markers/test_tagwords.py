@@ -1,5 +1,6 @@
 import textwrap
 import unicodedata
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -24,8 +25,13 @@ def tagwords(text, root):
 @pytest.fixture(scope="module")
 def nltk_tagger():
     model, tagger = read_model(), PerceptronTagger(load=False)
-    tagger.model.weights, tagger.tagdict = model["weights"], model["tagdict"]
-    tagger.classes = tagger.model.classes = set(model["classes"])
+    tags, words, features = (model[name].to_pylist() for name in ("tags", "words", "features"))
+    entries = ((tags[c], int(t) / 1000) for c, t in zip(model["columns"], model["thousandths"], strict=True))
+    tagger.model.weights = {
+        feature: dict(islice(entries, size)) for feature, size in zip(features, model["sizes"], strict=True)
+    }
+    tagger.tagdict = {word: tags[tag] for word, tag in zip(words, model["word_tags"], strict=True)}
+    tagger.classes = tagger.model.classes = set(tags)
     return tagger
 
 
