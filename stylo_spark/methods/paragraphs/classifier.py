@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
 
-from stylo_spark.markers.tagwords import tagword
 from stylo_spark.methods.paragraphs.rows import Array, KeyedCounts, Keys, Paragraphs, keys_of, ngrams
 
 COMMON_WORDS, KNOWN_WORDS = 300, 1000  # kept as themselves in pairs, and alone outside English
@@ -44,7 +43,7 @@ class ParagraphFeatures:
         common = np.isin(words, self.ranked[:COMMON_WORDS]) & ~topical
         if self.english:
             tags = keys_of(tag for _, tag in passages.types)
-            tagwords = keys_of(tagword(word, tag, "lemma") for word, tag in passages.types)
+            tagwords = passages.tagword_keys("lemma")
         else:
             tags = keys_of(tag if tag in ("NNP", "CD") else f"-{word[-2:]}" for word, tag in passages.types)
             tagwords = np.where(np.isin(words, self.ranked[: COMMON_WORDS // 3]) & ~topical, words, tags)

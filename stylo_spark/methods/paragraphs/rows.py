@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from scipy.sparse import csr_matrix
 
 from stylo_spark.kernels.bags import bags
 from stylo_spark.kernels.tokens import look_up
-from stylo_spark.markers.tagwords import Tagged
+from stylo_spark.markers.tagwords import Root, Tagged, tagword
 
 Array = NDArray[Any]
 Keys = NDArray[np.uint64]
@@ -50,6 +50,7 @@ class Paragraphs:
     rows: Array  # (n_tokens,) ascending
     words: Array  # (n_rows,)
     text: Array  # (n_rows,) which of the texts
+    _tagwords: dict[Root, "KeyedCounts"] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, texts: Sequence[Tagged], window: int | None = None) -> "Paragraphs":
@@ -79,6 +80,15 @@ class Paragraphs:
             self, tokens=self.tokens[kept], rows=rows, words=self.words[keep], text=self.text[keep]
         )
 
+    def tagword_keys(self, root: Root) -> Keys:
+        """Of each type."""
+        return keys_of(tagword(word, tag, root) for word, tag in self.types)
+
+    def tagwords(self, root: Root) -> "KeyedCounts":
+        if root not in self._tagwords:
+            self._tagwords[root] = self.count(self.tagword_keys(root)[self.tokens], self.rows)
+        return self._tagwords[root]
+
     def count(self, keys: Keys, rows: Array) -> "KeyedCounts":
         """`rows` must be in order."""
         encoded = pa.array(keys).dictionary_encode()  # a tenth of the time that np.unique takes
@@ -98,9 +108,11 @@ class KeyedCounts:
 
     def over(self, keys: Keys) -> csr_matrix:
         """The counts in another set of columns, such as a model's."""
-        _, ours, theirs = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
-        ones = np.ones(len(ours), np.float32)
-        return self.matrix @ csr_matrix((ones, (ours, theirs)), shape=(len(self.keys), len(keys)))
+        places = self.keys.searchsorted(keys)
+        theirs = np.flatnonzero(places < len(self.keys))
+        theirs = theirs[self.keys[places[theirs]] == keys[theirs]]
+        found = self.matrix[:, places[theirs]]
+        return csr_matrix((found.data, theirs[found.indices], found.indptr), (found.shape[0], len(keys)))
 
 
 @dataclass(frozen=True)

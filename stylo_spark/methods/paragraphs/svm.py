@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from stylo_spark.markers.tagwords import Root, tagword
+from stylo_spark.markers.tagwords import Root
 from stylo_spark.methods.paragraphs.attribution import Attribution, confusion, held_out_metrics, word_shares
 from stylo_spark.methods.paragraphs.contests import ContestResult, contests_of, cross_table
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
@@ -18,7 +18,6 @@ from stylo_spark.methods.paragraphs.rows import (
     Paragraphs,
     Solo,
     folds_by_group,
-    keys_of,
     works_or_stretches,
 )
 from stylo_spark.settings import Settings
@@ -61,8 +60,7 @@ DISTINCT = tuple(dict.fromkeys(point.simplest for point in GRID))
 
 
 def vectors(passages: Paragraphs, transformation: Transformation) -> KeyedCounts:
-    keys = keys_of(tagword(word, tag, transformation.root) for word, tag in passages.types)
-    counts = passages.count(keys[passages.tokens], passages.rows)
+    counts = passages.tagwords(transformation.root)
     return KeyedCounts(transformation.apply(counts.matrix), counts.keys)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.paragraphs import Spans
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
-from stylo_spark.methods.paragraphs.rows import Array, Paragraphs
+from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
 from stylo_spark.methods.reference import Reference
 from stylo_spark.methods.verification.sides import Whitenings
 from stylo_spark.progress import log, plural
@@ -30,7 +30,7 @@ class _Work(NamedTuple):
 
     method: ParagraphMethod
     panel: Panel
-    chosen: Any
+    chosen: Any  # None if there are no variants, or these are all the fits and can try them first
     fits: range
     buckets: list[int]  # the file that each questioned text goes to
 
@@ -58,10 +58,12 @@ def attribute_paragraphs(
     work, sizes = [], []
     for method in methods:
         own = [panel for panel in panels if for_language([method], panel.english)[0]]
-        for panel, chosen, parts in zip(
-            own, _choose(job, method, own), _parts(job, own, method.fits), strict=True
-        ):
+        # Each other method keeps a core busy.
+        split = _parts(own, max(1, job.engine.partitions - len(methods) + 1), method.fits)
+        choices = iter(_choose(job, method, [panel for panel, n in zip(own, split, strict=True) if n > 1]))
+        for panel, parts in zip(own, split, strict=True):
             buckets = [bucket[text.doc_id] for text in panel.questioned]
+            chosen = next(choices) if parts > 1 else None
             work += [
                 _Work(method, panel, chosen, range(part, method.fits, parts), buckets)
                 for part in range(parts)
@@ -73,16 +75,17 @@ def attribute_paragraphs(
     job.engine.shuffle("attribute", tasks, steps, write, max(bucket.values()) + 1)
 
 
-def _parts(job: Job, panels: Sequence[Panel], most: int) -> list[int]:
+def _parts(panels: Sequence[Panel], cores: int, most: int) -> list[int]:
     """Into how many parts to split each panel's work: a lone novel's fills the cores, a paper's is one."""
     total = sum(panel.words for panel in panels)
-    return [min(most, math.ceil(job.engine.partitions * panel.words / total)) for panel in panels]
+    return [min(most, math.ceil(cores * panel.words / total)) for panel in panels]
 
 
 def _choose(job: Job, method: ParagraphMethod, panels: Sequence[Panel]) -> list[Any]:
     """The result of the method's best variant for each panel, or None if it has no variants."""
     work, sizes = [], []
-    for number, (panel, parts) in enumerate(zip(panels, _parts(job, panels, len(method.grid)), strict=True)):
+    split = _parts(panels, job.engine.partitions, len(method.grid))
+    for number, (panel, parts) in enumerate(zip(panels, split, strict=True)):
         work += [(number, panel, method.grid[part::parts]) for part in range(parts)]
         sizes += [panel.words / parts for _ in range(parts)]
     tasks, results = batches_of(work, sizes, WORDS_A_TASK, job.engine.partitions), defaultdict(list)
@@ -95,10 +98,11 @@ def _choose(job: Job, method: ParagraphMethod, panels: Sequence[Panel]) -> list[
 def _try(
     method: ParagraphMethod, settings: ParagraphSettings, task: list[tuple[int, Panel, Sequence[Any]]]
 ) -> list[tuple[int, Any]]:
-    return [
-        (number, min(map(partial(method.try_variant, panel.training(settings)), variants)))
-        for number, panel, variants in task
-    ]
+    return [(number, _best(method, panel.training(settings), variants)) for number, panel, variants in task]
+
+
+def _best(method: ParagraphMethod, solo: Solo, variants: Sequence[Any]) -> Any:
+    return min(map(partial(method.try_variant, solo), variants), default=None)
 
 
 def _work(
@@ -108,9 +112,9 @@ def _work(
     for method, panel, chosen, fits, buckets in task:
         tagged = panel.load(panel.questioned)
         texts = [Paragraphs.of([text], settings.window) for text in tagged]
-        opinions = method.opinions(
-            panel.training(settings), texts, Language(panel.english, lent), chosen, fits
-        )
+        solo = panel.training(settings)
+        chosen = chosen or _best(method, solo, method.grid)
+        opinions = method.opinions(solo, texts, Language(panel.english, lent), chosen, fits)
         for i, (document, bucket) in enumerate(zip(panel.questioned, buckets, strict=True)):
             about = panel.authors, tagged[i].spans(settings.window), texts[i].words
             yield bucket, _Piece(document.doc_id, method, *about, chosen, opinions[i], bucket)
