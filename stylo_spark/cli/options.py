@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
+import atexit
+import gc
 from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from stylo_spark.engines.pool import fork_pool
+from stylo_spark.engines.worker import TASK_MODULE, import_for_good
 from stylo_spark.errors import InputError
 
 
@@ -62,6 +65,9 @@ def spark_of(context: Context, master: str | None) -> str | bool:
     """The scripts in jobs/ say that they were submitted, and then Spark's own settings name the master."""
     if master is not None and not master.strip():
         raise InputError("--master is empty: give a URL such as local[*], or leave it out")
-    if not (master or context.obj):
+    atexit.register(gc.freeze)  # or Python's last act would be to look through everything for garbage
+    if master or context.obj:
+        import_for_good(TASK_MODULE, "stylo_spark.engines.classic")
+    else:
         fork_pool()
     return master or bool(context.obj)

@@ -19,19 +19,27 @@ SparkChoice: TypeAlias = "SparkSession | str | bool | None"
 def start_engine(spark: SparkChoice, scratch: str, partitions: int | None = None) -> Iterator[Engine]:
     """`scratch` is a folder that Spark's executors can reach. The caller removes it."""
     with ExitStack() as running:
+
+        def on_disk() -> str:
+            return running.enter_context(TemporaryDirectory(prefix="stylo-spark-"))
+
         if spark is None or spark is False:
-            scratch = running.enter_context(TemporaryDirectory(prefix="stylo-spark-"))
-            yield running.enter_context(closing(LocalEngine(scratch, partitions)))
+            yield running.enter_context(closing(LocalEngine(on_disk(), partitions)))
             return
-        from stylo_spark.engines.classic import ClassicEngine
+        from stylo_spark.engines.classic import ClassicEngine, OneMachineEngine
         from stylo_spark.engines.connect import ConnectEngine
-        from stylo_spark.engines.session import context_of, started_spark
+        from stylo_spark.engines.session import context_of, is_local, started_spark
 
         started: Any = spark
         if spark is True or isinstance(spark, str):
             started = running.enter_context(started_spark(None if spark is True else spark))
-        context = context_of(started)
-        engine = (ClassicEngine if context else ConnectEngine)(context or started, scratch, partitions)
+        engine: ClassicEngine | ConnectEngine
+        if not (context := context_of(started)):
+            engine = ConnectEngine(started, scratch, partitions)
+        elif started is not spark and is_local(context.master):
+            engine = OneMachineEngine(context, on_disk(), partitions)
+        else:
+            engine = ClassicEngine(context, scratch, partitions)
         running.callback(engine.close)
         engine.prepare()
         yield engine

@@ -11,7 +11,7 @@ from typing import Any
 from py4j.protocol import Py4JError
 from pyspark import RDD
 
-from stylo_spark.engines.engine import Step
+from stylo_spark.engines.engine import Engine, Step
 from stylo_spark.engines.executor import ExecutorTask, Failures, gather
 from stylo_spark.engines.session import WAIT_VARIABLE, in_background, is_local, wait_seconds
 from stylo_spark.engines.spark import SparkEngine, package_archive, spark_errors
@@ -30,15 +30,18 @@ class ClassicEngine(SparkEngine):
     def close(self) -> None:
         with suppress(Py4JError, ConnectionError):
             for _, sent in self._broadcasts:
-                sent.destroy()
+                self._release(sent)
 
     def _send(self, value: Any) -> Any:
         with spark_errors():
             return self._spark.broadcast(value)
 
     def _release(self, sent: Any) -> None:
+        sent.destroy()
+
+    def _release_unused(self) -> None:
         with spark_errors():
-            sent.destroy()
+            super()._release_unused()
 
     def _setting(self, key: str) -> str | None:
         return self._spark.getConf().get(key)
@@ -48,9 +51,9 @@ class ClassicEngine(SparkEngine):
             self._spark.addArchive(package_archive())
 
     def _run(self, function: Callable[[Any], Any], items: Sequence[Any], advance: Advance) -> list[Any]:
-        return self._shuffle(items, (), function, 0, advance)
+        return self._job(items, (), function, 0, advance) if items else []
 
-    def _shuffle(
+    def _job(
         self,
         items: Sequence[Any],
         steps: Sequence[Step],
@@ -90,12 +93,20 @@ class ClassicEngine(SparkEngine):
                     self._spark.cancelJobGroup(group)
             return list(map(checked, failures.value or job.result()))
 
+    _shuffle = _job
+
     def _tasks_of(self, group: str) -> tuple[int, int]:
         """How many of a job's tasks have finished, and how many are running."""
         tracker = self._spark.statusTracker()
         jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
         stages = [info for job in jobs for info in map(tracker.getStageInfo, job.stageIds) if info]
         return sum(info.numCompletedTasks for info in stages), sum(info.numActiveTasks for info in stages)
+
+
+class OneMachineEngine(ClassicEngine):
+    """For a local Spark that the job has started. Its workers share a disk, which is quicker than the JVM."""
+
+    _send, _release, _shuffle = Engine._send, Engine._release, Engine._shuffle
 
 
 def _listed(step: Step, item: Any) -> list[tuple[int, Any]]:

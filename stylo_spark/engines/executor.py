@@ -9,7 +9,6 @@ import socket
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from pyspark import AccumulatorParam, TaskContext
@@ -82,7 +81,3 @@ def gather(pairs: Iterable[tuple[int, Any]]) -> list[Any]:
     pieces = [piece for _, piece in pairs]
     failures = [piece for piece in pieces if isinstance(piece, Failure)]
     return failures[:1] or [pieces] * bool(pieces)
-
-
-def try_import(module: str) -> None:
-    import_module(module)

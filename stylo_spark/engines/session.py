@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -70,11 +70,17 @@ def started_spark(master: str | None) -> Iterator[SparkContext | SparkSession]:
     except (Py4JError, PySparkException, ValueError) as error:
         log.error(f"Spark says: {error}")
         raise StyloError("Spark did not start, and its own message is above") from error
-    try:
+    with ExitStack() as running:
+        running.callback(_stop, spark)
         yield spark
-    finally:
-        with suppress(Py4JError, PySparkException, ConnectionError):
-            spark.stop()
+        # spark-submit stops a local Spark as it ends, and 2 s sooner than if that has been done already.
+        if not master and isinstance(spark, SparkContext) and is_local(spark.master):
+            running.pop_all()
+
+
+def _stop(spark: SparkContext | SparkSession) -> None:
+    with suppress(Py4JError, PySparkException, ConnectionError):
+        spark.stop()
 
 
 def _start(master: str | None) -> SparkContext | SparkSession:
@@ -85,7 +91,7 @@ def _start(master: str | None) -> SparkContext | SparkSession:
     settings = (
         ANYWHERE | (ON_ONE_MACHINE if is_local(master) else {}) | ({"spark.master": master} if master else {})
     )
-    context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
+    context = SparkContext.getOrCreate(SparkConf().setAll(list(settings.items())))
     if not context.getConf().get("spark.log.level"):
         context.setLogLevel("ERROR")
     return context

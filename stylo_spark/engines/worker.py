@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 from stylo_spark.errors import StyloError
@@ -52,6 +53,17 @@ def run_task(function: Callable[[Any], Any], item: Any, variables: Variables, th
         return Failure(StyloError(f"a task failed on {socket.gethostname()}: {cause}"))
     _freeze_modules(len(sys.modules))
     return result
+
+
+def import_for_good(*modules: str) -> None:
+    """Libraries' objects last to the end, so looking through them for garbage finds none."""
+    gc.disable()
+    try:
+        for module in modules:
+            import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def checked(result: Any) -> Any:

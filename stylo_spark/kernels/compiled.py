@@ -45,3 +45,8 @@ def compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(cache=Path(__file__).is_file(), **options)(function)
     except RuntimeError:
         return numba.njit(**options)(function)
+
+
+@compiled
+def start_numba() -> None:
+    """Does nothing, but the first call of any kernel makes numba load its tables."""

@@ -1,6 +1,7 @@
 """Ridge logistic regression in which chosen predictors may only count in favour."""
 
 import numpy as np
+from scipy.optimize import minimize
 
 from stylo_spark.kernels.compiled import F64
 
@@ -9,8 +10,6 @@ SLOPE_PENALTY, INTERCEPT_PENALTY = 0.1, 0.01  # of the ridge, on standardised pr
 
 def logistic(inputs: F64, right: np.ndarray, weights: F64, rising: int | None = None) -> tuple[F64, float]:
     """The slopes and the intercept. No slope is negative among the first `rising`, by default all."""
-    from scipy.optimize import minimize
-
     mean = np.average(inputs, axis=0, weights=weights)
     spread = np.sqrt(np.average((inputs - mean) ** 2, axis=0, weights=weights)).clip(1e-6)
     design = np.ascontiguousarray(np.vstack([((inputs - mean) / spread).T, np.ones(len(inputs))]))
