@@ -36,6 +36,10 @@ class Streams(NamedTuple):
     forms: U8  # each token's case and spacing
     lengths: I64  # (n_texts,) in tokens
 
+    @property
+    def nbytes(self) -> int:
+        return self.vocabulary.nbytes + self.tokens.nbytes + self.forms.nbytes
+
     def stretches(self, texts: Integers, starts: Integers, lengths: Integers) -> "Streams":
         """Each runs from a place within a text, and becomes a text of its own."""
         firsts = (starts_of(self.lengths)[texts] + starts).tolist()
@@ -95,7 +99,6 @@ class Streams(NamedTuple):
     def joined(cls, parts: Sequence["Streams"]) -> "Streams":
         if len(parts) == 1:
             return parts[0]
-        parts = [part.trimmed() for part in parts]
         vocabulary = pa.concat_arrays([part.vocabulary for part in parts]).unique()
         tokens = [look_up(pc.index_in(part.vocabulary, vocabulary).to_numpy(), part.tokens) for part in parts]
         forms, lengths = zip(*((part.forms, part.lengths) for part in parts), strict=True)

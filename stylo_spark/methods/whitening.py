@@ -63,9 +63,9 @@ class Whitening:
 
 @dataclass
 class Scatter:
-    """One fold's sums over its passages' root rates. Only the upper triangle of `products` is filled."""
+    """One fold's sums over its passages' root rates."""
 
-    products: F32  # (d, d) of passages, plus the extra weight of their works' means
+    products: F32  # of passages, plus the extra weight of their works' means: the upper triangle, packed
     squares: F64  # (d,)
     spreads: Rows  # (d,) how many passages have each token
     authors: Rows  # (n_authors,) those that the fold has
@@ -83,7 +83,7 @@ def scatter_of(roots: csr_array, works: Rows, authors: Rows) -> Scatter:
     _add_products(products, roots, np.where(alone, BETWEEN_WORKS_WEIGHT, 1.0))
     _add_products(products, work_sums[sizes > 1], (BETWEEN_WORKS_WEIGHT - 1) / sizes[sizes > 1])
     spreads, _, squares = column_moments(roots)
-    return Scatter(products, squares, spreads.astype(np.int64), *sum_by(roots, authors))
+    return Scatter(lapack.strttp(products)[0], squares, spreads.astype(np.int64), *sum_by(roots, authors))
 
 
 class Covariance(NamedTuple):
@@ -128,9 +128,10 @@ def fit_fold(by_fold: Mapping[int, Scatter], fold: int, rates: F64, shrinkage: f
     # One made-up occurrence keeps an unseen token's deviation above zero.
     squares = sum(scatter.squares for scatter in scatters) + 1 / PASSAGE_TOKENS
     scale = scale_of(sums.sum(axis=0), squares, sum(scatter.spreads for scatter in scatters), sizes.sum())
-    covariance = np.zeros((len(rates),) * 2, np.float32, order="F")
+    products = np.zeros_like(scatters[0].products)
     for other in sorted(by_fold.keys() - {fold}):
-        covariance += by_fold[other].products
+        products += by_fold[other].products
+    covariance = lapack.stpttr(len(rates), products)[0]
     total = float(covariance.diagonal() @ scale**2)
     _, author_sums, author_sizes = sum_by(sums[training], authors[training], sizes[training])
     _add_products(covariance, author_sums, BETWEEN_WORKS_WEIGHT / author_sizes, sign=-1)

@@ -4,7 +4,6 @@ Texts are numbered in order of doc_id, and authors in order of name, so ties bre
 This is all that workers know of the corpus as a whole.
 """
 
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -24,9 +23,9 @@ from stylo_spark.methods.search import NOBODY
 from stylo_spark.stages.tasks import runs_of
 from stylo_spark.store import files
 from stylo_spark.store.arrays import array_groups, load_arrays
+from stylo_spark.store.memory import kept
 
 TASK_WORDS, BLOCK_TEXTS = 16_000_000, 2048
-KEPT_BYTES = 500 * 2**20
 
 
 @dataclass(frozen=True)
@@ -143,6 +142,7 @@ class Catalog:
             load_streams(self.shard_url(self.shard[numbers[rows[0]]])).take(self.row[numbers[rows]])
             for rows in parts
         ]
+        taken = [part.trimmed() for part in taken] if len(taken) > 1 else taken
         return Streams.joined(taken).take(np.argsort(np.concatenate(parts)))
 
     def features(self, numbers: Rows, families: Sequence[str]) -> Features:
@@ -167,14 +167,6 @@ def _stored_families(url: str) -> set[str]:
     return array_groups(url)
 
 
-_kept: OrderedDict[tuple[str, str], Tally] = OrderedDict()
-
-
+@kept
 def load_tally(url: str, family: str) -> Tally:
-    """Stored counts never change, so each worker keeps those that it used last."""
-    if (url, family) not in _kept:
-        _kept[url, family] = unpack(load_arrays(url, [family]))[family]
-        while len(_kept) > 1 and 8 * sum(tally.counts.nnz for tally in _kept.values()) > KEPT_BYTES:
-            _kept.popitem(last=False)
-    _kept.move_to_end((url, family))
-    return _kept[url, family]
+    return unpack(load_arrays(url, [family]))[family]

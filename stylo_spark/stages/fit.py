@@ -149,7 +149,7 @@ def _sum_fold(shared: Broadcast[Catalog], scratch: str, pieces: Sequence[Sample]
     scatter = scatter_of(roots, catalog.work[texts], owners[texts])
     fold, sums = int(catalog.fold[texts[0]]), scatter.author_sums
     url = files.join(scratch, f"scatter-{fold}.arrow")
-    arrays = vars(scatter) | {"products": scatter.products.T, "data": sums.data, "indices": sums.indices}
+    arrays = vars(scatter) | {"data": sums.data, "indices": sums.indices}
     save_arrays(url, arrays | {"author_sums": sums.indptr}, compression=None, durable=False)
     return fold, url
 
@@ -158,7 +158,7 @@ def _load_scatter(url: str) -> Scatter:
     arrays = load_arrays(url)
     parts = arrays.pop("data"), arrays.pop("indices"), arrays["author_sums"]
     sums = csr_array(parts, shape=(len(arrays["authors"]), len(arrays["squares"])), copy=True)
-    return Scatter(**arrays | {"products": arrays["products"].T, "author_sums": sums})
+    return Scatter(**arrays | {"author_sums": sums})
 
 
 def _whiten(fitted: Fitted, sums: dict[int, str], shrinkage: float, fold: int) -> None:
