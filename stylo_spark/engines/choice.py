@@ -26,18 +26,18 @@ def start_engine(spark: SparkChoice, scratch: str, partitions: int | None = None
         if spark is None or spark is False:
             yield running.enter_context(closing(LocalEngine(on_disk(), partitions)))
             return
-        from stylo_spark.engines.classic import ClassicEngine, OneMachineEngine
+        from stylo_spark.engines.classic import ClassicEngine, RddEngine
         from stylo_spark.engines.connect import ConnectEngine
         from stylo_spark.engines.session import context_of, is_local, started_spark
 
         started: Any = spark
         if spark is True or isinstance(spark, str):
             started = running.enter_context(started_spark(None if spark is True else spark))
-        engine: ClassicEngine | ConnectEngine
+        engine: RddEngine | ConnectEngine
         if not (context := context_of(started)):
             engine = ConnectEngine(started, scratch, partitions)
         elif started is not spark and is_local(context.master):
-            engine = OneMachineEngine(context, on_disk(), partitions)
+            engine = RddEngine(context, on_disk(), partitions)
         else:
             engine = ClassicEngine(context, scratch, partitions)
         running.callback(engine.close)

@@ -1,4 +1,4 @@
-"""The engine for classic Spark, which has RDDs and broadcast variables."""
+"""The engines for classic Spark, which has RDDs and broadcast variables."""
 
 import time
 import uuid
@@ -11,7 +11,7 @@ from typing import Any
 from py4j.protocol import Py4JError
 from pyspark import RDD
 
-from stylo_spark.engines.engine import Engine, Step
+from stylo_spark.engines.engine import Step
 from stylo_spark.engines.executor import ExecutorTask, Failures, gather
 from stylo_spark.engines.session import WAIT_VARIABLE, in_background, is_local, wait_seconds
 from stylo_spark.engines.spark import SparkEngine, package_archive, spark_errors
@@ -22,26 +22,12 @@ from stylo_spark.progress import Advance
 POLL_SECONDS = 0.5
 
 
-class ClassicEngine(SparkEngine):
+class RddEngine(SparkEngine):
+    """Shuffles and broadcasts go through files. On one machine, that is quicker than through the JVM."""
+
     @property
     def cores(self) -> int:
         return self._spark.defaultParallelism
-
-    def close(self) -> None:
-        with suppress(Py4JError, ConnectionError):
-            for _, sent in self._broadcasts:
-                self._release(sent)
-
-    def _send(self, value: Any) -> Any:
-        with spark_errors():
-            return self._spark.broadcast(value)
-
-    def _release(self, sent: Any) -> None:
-        sent.destroy()
-
-    def _release_unused(self) -> None:
-        with spark_errors():
-            super()._release_unused()
 
     def _setting(self, key: str) -> str | None:
         return self._spark.getConf().get(key)
@@ -69,7 +55,7 @@ class ClassicEngine(SparkEngine):
             data: RDD[Any] = self._spark.parallelize(items, len(items))
             for step in steps:
                 pieces = data.flatMap(task(partial(_listed, step)).scatter)
-                data = pieces.partitionBy(buckets, int).mapPartitions(gather)
+                data = pieces.partitionBy(buckets, int).mapPartitionsWithIndex(gather)
             return data.map(task(finish)).collect()
 
         # On another thread, so that this one is free to show progress and take signals.
@@ -93,8 +79,6 @@ class ClassicEngine(SparkEngine):
                     self._spark.cancelJobGroup(group)
             return list(map(checked, failures.value or job.result()))
 
-    _shuffle = _job
-
     def _tasks_of(self, group: str) -> tuple[int, int]:
         """How many of a job's tasks have finished, and how many are running."""
         tracker = self._spark.statusTracker()
@@ -103,10 +87,34 @@ class ClassicEngine(SparkEngine):
         return sum(info.numCompletedTasks for info in stages), sum(info.numActiveTasks for info in stages)
 
 
-class OneMachineEngine(ClassicEngine):
-    """For a local Spark that the job has started. Its workers share a disk, which is quicker than the JVM."""
+class ClassicEngine(RddEngine):
+    """Shuffles and broadcasts go through Spark."""
 
-    _send, _release, _shuffle = Engine._send, Engine._release, Engine._shuffle
+    def close(self) -> None:
+        with suppress(Py4JError, ConnectionError):
+            for _, sent in self._broadcasts:
+                self._release(sent)
+
+    def _send(self, value: Any) -> Any:
+        with spark_errors():
+            return self._spark.broadcast(value)
+
+    def _release(self, sent: Any) -> None:
+        sent.destroy()
+
+    def _release_unused(self) -> None:
+        with spark_errors():
+            super()._release_unused()
+
+    def _shuffle(
+        self,
+        items: Sequence[Any],
+        steps: Sequence[Step],
+        finish: Callable[..., Any],
+        buckets: int,
+        advance: Advance,
+    ) -> list[Any]:
+        return self._job(items, steps, finish, buckets, advance)
 
 
 def _listed(step: Step, item: Any) -> list[tuple[int, Any]]:

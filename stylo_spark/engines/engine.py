@@ -18,6 +18,7 @@ Output = TypeVar("Output")
 Value = TypeVar("Value", covariant=True)
 
 Step = Callable[[Any], Iterable[tuple[int, Any]]]
+Bucket = tuple[int, list[Any]]  # its number and its pieces
 
 
 class Broadcast(Generic[Value]):
@@ -76,19 +77,20 @@ class Engine(ABC):
         name: str,
         items: Sequence[Any],
         steps: Sequence[Step],
-        finish: Callable[[list[Any]], Output],
+        finish: Callable[[int, list[Any]], Output],
         buckets: int,
     ) -> list[Output]:
         """Regroups data between tasks, and returns what `finish` makes of each bucket that has any.
 
-        Each step yields (bucket, piece). The first step takes an item. Later steps, and `finish`, take
-        the list of one bucket's pieces, in any order.
+        Each step yields (bucket, piece). The first step takes an item. Later steps take the list of one
+        bucket's pieces, in any order. `finish` takes the bucket's number and that list.
         """
         if not items:
             return []
         self._release_unused()
+        steps = [steps[0], *(partial(_on_pieces, step) for step in steps[1:])]
         with stage(name, len(items) + buckets * len(steps)) as advance:
-            return self._shuffle(items, steps, finish, buckets, advance)
+            return self._shuffle(items, steps, partial(_on_bucket, finish), buckets, advance)
 
     def map_rows(
         self, name: str, function: Callable[[Iterator[pa.RecordBatch]], Output], frame: Any
@@ -130,7 +132,7 @@ class Engine(ABC):
                 for bucket, parcel in parcels.items():
                     by_bucket[bucket].append(parcel)
                     written.add(parcel.url)
-            items = [by_bucket[bucket] for bucket in sorted(by_bucket)]
+            items = [(bucket, by_bucket[bucket]) for bucket in sorted(by_bucket)]
         results = self._run(partial(_gather, finish), items, advance)
         files.remove(filter(None, written))
         return results
@@ -143,5 +145,14 @@ def _scatter(step: Step, scratch: str, item: Any) -> dict[int, Parcel]:
     return dict(zip(by_bucket, pack(list(by_bucket.values()), scratch), strict=True))
 
 
-def _gather(function: Callable[[list[Any]], Output], parcels: list[Parcel]) -> Output:
-    return function([piece for parcel in parcels for piece in parcel.open()])
+def _gather(function: Callable[[Bucket], Output], packed: tuple[int, list[Parcel]]) -> Output:
+    number, parcels = packed
+    return function((number, [piece for parcel in parcels for piece in parcel.open()]))
+
+
+def _on_pieces(step: Step, bucket: Bucket) -> Iterable[tuple[int, Any]]:
+    return step(bucket[1])
+
+
+def _on_bucket(finish: Callable[[int, list[Any]], Output], bucket: Bucket) -> Output:
+    return finish(*bucket)

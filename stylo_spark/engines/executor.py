@@ -76,8 +76,8 @@ class Failures(AccumulatorParam[list[Failure]]):
         return value1 or value2
 
 
-def gather(pairs: Iterable[tuple[int, Any]]) -> list[Any]:
-    """One bucket's pieces as one item."""
+def gather(bucket: int, pairs: Iterable[tuple[int, Any]]) -> list[Any]:
+    """One bucket's number and pieces, as one item."""
     pieces = [piece for _, piece in pairs]
     failures = [piece for piece in pieces if isinstance(piece, Failure)]
-    return failures[:1] or [pieces] * bool(pieces)
+    return failures[:1] or [(bucket, pieces)] * bool(pieces)

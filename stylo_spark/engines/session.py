@@ -91,7 +91,7 @@ def _start(master: str | None) -> SparkContext | SparkSession:
     settings = (
         ANYWHERE | (ON_ONE_MACHINE if is_local(master) else {}) | ({"spark.master": master} if master else {})
     )
-    context = SparkContext.getOrCreate(SparkConf().setAll(list(settings.items())))
+    context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
     if not context.getConf().get("spark.log.level"):
         context.setLogLevel("ERROR")
     return context

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stylo_spark.kernels.compiled import F32, F64, I32, I64, Sparse, U, compiled
-from stylo_spark.kernels.search import sum_entries, sum_of_pair, sum_row
+from stylo_spark.kernels.search import add_row, sum_entries, sum_of_pair, sum_row
 from stylo_spark.kernels.vectors import BLOCK_LANES, BLOCK_ROWS, LANES_32, multiply_block
 
 
@@ -78,12 +78,10 @@ def add_mixtures(shares: Sparse, rows: tuple, out: F32) -> None:
     Reference:
         out += shares @ rows
     """
-    (starts, members, weights), (offsets, columns, values) = shares, rows
+    starts, members, weights = shares
     for i in range(len(out)):
         for member in range(starts[i], starts[i + 1]):
-            row, weight = members[member], np.float32(weights[member])
-            for k in range(U(offsets[row]), U(offsets[row + 1])):
-                out[i, np.uint32(columns[k])] += weight * values[k]
+            add_row(rows, members[member], np.float32(weights[member]), out[i])
 
 
 @compiled

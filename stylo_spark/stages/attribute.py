@@ -1,6 +1,7 @@
 """Compares each text with the author models: candidates, one-class tests, verdicts and their evidence."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -51,6 +52,14 @@ class Question:
     fragments: Broadcast[Catalog] | None = None
     suffix: str = ""
 
+    def comparisons(self, numbers: Rows, families: Sequence[str]) -> Iterator[tuple[Rows, Comparison]]:
+        """These texts, a few at a time, each with its work held out."""
+        catalog, stored = self.modelled.catalog.value, (self.fragments or self.modelled.catalog).value
+        compare = partial(self.authors.value.comparisons, catalog, whole=not self.fragments, memo={})
+        # Texts of one fold share their models. The questioned ones have nothing to hold out.
+        for few in stored.by_block(numbers, TEXTS_AT_ONCE, 2 * stored.fold + (stored.author == NOBODY)):
+            yield from ((few[rows], given) for rows, given in compare(few, stored.features(few, families)))
+
 
 @dataclass
 class Outcome:
@@ -91,11 +100,8 @@ def _attribute(question: Question, task: tuple[int, Rows]) -> Outcome:
     part, numbers = task
     modelled, block = question.modelled, _Block(question)
     catalog = modelled.catalog.value
-    stored = (question.fragments or modelled.catalog).value
-    compare = partial(question.authors.value.comparisons, catalog, whole=not question.fragments, memo={})
-    for few in stored.by_fold(numbers, TEXTS_AT_ONCE):
-        for rows, given in compare(few, stored.features(few, modelled.needs.families)):
-            block.compare(few[rows], given)
+    for texts, given in question.comparisons(numbers, modelled.needs.families):
+        block.compare(texts, given)
     if question.tables:
         names = {"method": pa.array(method.name for method in modelled.methods.value)}
         if method := verdict_method(modelled.methods.value):

@@ -43,6 +43,7 @@ class AuthorWorks:
     sum: Rows  # the number of their stored sum; NOBODY for a single text, which is its own
     author_texts: Rows  # (n_authors,)
     bucket_size: int
+    buckets: int
     scratch: str
 
     def url(self, bucket: int) -> str:
@@ -127,6 +128,7 @@ def _author_works(catalog: Catalog, partitions: int, scratch: str) -> tuple[Auth
     )
     author_texts = np.bincount(catalog.author[labelled], minlength=n_authors)
     pieces = max(1, min(len(tasks), int(author_texts.max(initial=0))))  # of one sum
+    size = max(1, min(max(FEWEST_BUCKET_SUMS, BUCKET_PIECES // pieces), -(-sums // partitions)))
     owned = AuthorWorks(
         work=catalog.work[first],
         author=catalog.author[first],
@@ -134,7 +136,8 @@ def _author_works(catalog: Catalog, partitions: int, scratch: str) -> tuple[Auth
         first=first,
         sum=np.where(texts > 1, n_authors + np.cumsum(texts > 1) - 1, NOBODY).astype(np.int32),
         author_texts=author_texts,
-        bucket_size=max(1, min(max(FEWEST_BUCKET_SUMS, BUCKET_PIECES // pieces), -(-sums // partitions))),
+        bucket_size=size,
+        buckets=-(-sums // size),
         scratch=scratch,
     )
     return owned, tasks
@@ -144,13 +147,13 @@ def sum_authors(job: Job, modelled: Modelled) -> Authors:
     """Authors' sums come to the driver. Works' sums may be as many as the texts, so they stay in files."""
     shared, catalog = modelled.catalog, modelled.catalog.value
     owned, tasks = _author_works(catalog, job.engine.partitions, job.run.scratch)
-    held, sums = job.engine.broadcast(owned), max(len(catalog.authors), owned.sum.max(initial=0) + 1)
+    held = job.engine.broadcast(owned)
     found = job.engine.shuffle(
         "author models",
         tasks,
         [partial(_partial_sums, shared, held, modelled.needs.families)],
         partial(_whole_sums, shared, held),
-        -(-int(sums) // owned.bucket_size),
+        owned.buckets,
     )
     return Authors(stack([block for block in found if block] or [{}]), owned)
 
@@ -194,11 +197,13 @@ def _sums_by(place: Rows, n: int, blocks: Sequence[Features]) -> Features:
     }
 
 
-def _whole_sums(shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], pieces: list[Partial]) -> Features:
+def _whole_sums(
+    shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], bucket: int, pieces: list[Partial]
+) -> Features:
     catalog, owned = shared.value, held.value
-    buckets, place = divmod(np.concatenate([names for names, _ in pieces]), owned.bucket_size)
+    place = np.concatenate([names for names, _ in pieces]) % owned.bucket_size
     sums = _sums_by(place, place.max() + 1, [features for _, features in pieces])
-    n_authors = min(place.max() + 1, len(catalog.authors) - buckets[0] * owned.bucket_size)
+    n_authors = min(place.max() + 1, len(catalog.authors) - bucket * owned.bucket_size)
     if n_authors <= place.max():
-        save_arrays(owned.url(buckets[0]), pack(sums))
+        save_arrays(owned.url(bucket), pack(sums))
     return catalog.fitted.with_norms(take(sums, np.arange(n_authors))) if n_authors > 0 else {}

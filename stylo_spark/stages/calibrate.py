@@ -17,7 +17,7 @@ from stylo_spark.methods.verdicts.calibration import FEWEST_WORKS, Calibration, 
 from stylo_spark.methods.verdicts.decision import leaders, standings
 from stylo_spark.methods.verdicts.judge import Judge
 from stylo_spark.methods.verdicts.kinds import Kinds
-from stylo_spark.methods.verdicts.probes import REACH, TRIAL_WORDS, probes
+from stylo_spark.methods.verdicts.probes import TRIAL_WORDS, lengths_within, probes
 from stylo_spark.methods.verdicts.trials import (
     IMPOSTORS,
     LEADERS,
@@ -123,7 +123,7 @@ def _trials(
             streams, catalog.words[whole], [seeds[n] for n in whole.tolist()], each
         )
         blocks = [catalog.fitted.profile(stretches)] if len(text) else []
-        if len(long := whole[catalog.words[whole] * REACH >= TRIAL_WORDS[-1]]):
+        if len(long := whole[lengths_within(catalog.words[whole]) == len(TRIAL_WORDS)]):
             blocks.append(catalog.features(long, list(blocks[0])))
         numbers, lengths = (
             np.append(whole[text], long),

@@ -111,16 +111,11 @@ class Catalog:
         for members in groups(self.shard[numbers]):
             yield int(self.shard[numbers[members[0]]]), self.in_stored_order(numbers[members])
 
-    def by_block(self, numbers: Rows) -> Iterator[Rows]:
-        """Texts of one shard, few enough for their profiles in every view to be held at once."""
+    def by_block(self, numbers: Rows, most: int = BLOCK_TEXTS, kind: Rows | None = None) -> Iterator[Rows]:
+        """Texts of one shard and one `kind`, few enough to hold their profiles in every view."""
         for _, texts in self.by_shard(numbers):
-            yield from (texts[run] for run in runs_of(np.ones(len(texts)), BLOCK_TEXTS, 1))
-
-    def by_fold(self, numbers: Rows, most: int) -> Iterator[Rows]:
-        """Texts of one shard and one fold, which share their models. The questioned ones come apart."""
-        for _, texts in self.by_shard(numbers):
-            for rows in groups(2 * self.fold[texts] + (self.author[texts] == NOBODY)):
-                yield from (texts[rows[run]] for run in runs_of(np.ones(len(rows)), most, 1))
+            for alike in [texts] if kind is None else (texts[rows] for rows in groups(kind[texts])):
+                yield from (alike[run] for run in runs_of(np.ones(len(alike)), most, 1))
 
     def shard_tasks(self, numbers: Rows, partitions: int) -> list[Rows]:
         """Tasks of whole shards."""

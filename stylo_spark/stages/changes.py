@@ -12,60 +12,55 @@ from stylo_spark.markers.ragged import groups
 from stylo_spark.progress import log
 from stylo_spark.stages.job import Job
 from stylo_spark.store import files
-from stylo_spark.store.parquet import TableWriter, count_rows, read_parts
+from stylo_spark.store.parquet import TableWriter, read_parts
 
 COLUMNS = ["doc_id", "best_author", "author", "probability"]
 BUCKET_TEXTS, TASK_FILES = 250_000, 32
 
-Piece = tuple[int, bool, pa.Table] | Damaged  # a bucket, whether the verdicts are tonight's, and they
+Piece = tuple[bool, pa.Table]  # whether the verdicts are tonight's, and they
 
 
 def write_changes(job: Job, ids: pa.Array) -> None:
     """Probabilities drift a little every night, so only another best author or named author is a change."""
-    run, limits = job.run, ids[BUCKET_TEXTS::BUCKET_TEXTS].to_pylist()
-    now = [entry.url for entry in files.walk(files.join(run.tables.folder, "verdicts"))]
-    if not run.previous or not now:
+    if not (run := job.run).previous:
         return
-    before = run.previous.parts.get("verdicts", [])
-    tasks = [
-        (urls is now, urls[first : first + TASK_FILES])
-        for urls in (now, before)
-        for first in range(0, len(urls), TASK_FILES)
-    ]
-    steps, write = [partial(_by_range, limits)], partial(_write, run.tables)
+    before = _batches(run.previous.parts.get("verdicts", []))
+    now = _batches([entry.url for entry in files.walk(files.join(run.tables.folder, "verdicts"))])
+    found = job.engine.map("test the last verdicts", _count, before) if now else []
+    if faults := [each for each in found if isinstance(each, Damaged)]:
+        log.warning(f"{faults[0]}, so this run's table `changes` is empty")
+    elif any(found):
+        limits = ids[BUCKET_TEXTS::BUCKET_TEXTS].to_pylist()
+        tasks = [*((True, urls) for urls in now), *((False, urls) for urls in before)]
+        steps, write = [partial(_by_range, limits)], partial(_write, run.tables)
+        job.engine.shuffle("changes", tasks, steps, write, len(limits) + 1)
+
+
+def _batches(urls: list[str]) -> list[list[str]]:
+    return [urls[first : first + TASK_FILES] for first in range(0, len(urls), TASK_FILES)]
+
+
+def _count(urls: list[str]) -> int | Damaged:
     try:
-        had_verdicts, faults = any(count_rows(before)), list[Damaged | None]()
+        return len(read_parts("verdicts", urls, COLUMNS))
     except Damaged as error:
-        had_verdicts, faults = False, [error]
-    if had_verdicts:
-        faults = job.engine.shuffle("changes", tasks, steps, write, len(limits) + 1)
-    if fault := next(filter(None, faults), None):
-        log.warning(f"{fault}, so this run's table `changes` is empty")
+        return error
 
 
 def _by_range(limits: list[str], task: tuple[bool, list[str]]) -> Iterator[tuple[int, Piece]]:
     """A bucket is a range of ids, so the table's files are in order."""
     tonight, urls = task
-    try:
-        rows = read_parts("verdicts", urls, COLUMNS)
-    except Damaged as error:
-        if tonight:
-            raise
-        yield from ((bucket, error) for bucket in range(len(limits) + 1))
-        return
+    rows = read_parts("verdicts", urls, COLUMNS)
     buckets = np.zeros(len(rows), int)
     for limit in limits:
         buckets += pc.greater_equal(rows["doc_id"], limit).to_numpy()
     for members in groups(buckets):
-        yield (bucket := int(buckets[members[0]])), (bucket, tonight, rows.take(members))
+        yield int(buckets[members[0]]), (tonight, rows.take(members))
 
 
-def _write(tables: TableWriter, pieces: list[Piece]) -> Damaged | None:
-    whole = [piece for piece in pieces if not isinstance(piece, Damaged)]
-    if faults := [piece for piece in pieces if isinstance(piece, Damaged)]:
-        return faults[0]
+def _write(tables: TableWriter, bucket: int, pieces: list[Piece]) -> None:
     now, before = (
-        pa.concat_tables(rows if tonight == side else rows[:0] for _, tonight, rows in whole)
+        pa.concat_tables(rows if tonight == side else rows[:0] for tonight, rows in pieces)
         for side in (True, False)
     )
     before = before.rename_columns(["doc_id", *(f"previous_{name}" for name in COLUMNS[1:])])
@@ -81,8 +76,7 @@ def _write(tables: TableWriter, pieces: list[Piece]) -> Damaged | None:
         both["before"].is_null(), "added", pc.if_else(both["now"].is_null(), "removed", changed)
     )
     rows = both.append_column("change", change).filter(change.is_valid())
-    tables.write("changes", whole[0][0], rows.sort_by("doc_id"))
-    return None
+    tables.write("changes", bucket, rows.sort_by("doc_id"))
 
 
 def _marked(table: pa.Table, name: str) -> pa.Table:

@@ -109,7 +109,7 @@ def _spreads(
         yield int(bucket[members[0]]), table.take(members)
 
 
-def _top(size: int, pieces: list[pa.Table]) -> tuple[pa.Table, int]:
+def _top(size: int, _bucket: int, pieces: list[pa.Table]) -> tuple[pa.Table, int]:
     table = add_spreads(pieces)
     return most_widespread(table, size), pc.sum(table["count"]).as_py()
 
@@ -140,15 +140,16 @@ def _sample(shared: Broadcast[Catalog], cap: int, task: Rows) -> Iterator[tuple[
             yield int(catalog.fold[texts[members[0]]]), (texts[members], roots[members])
 
 
-def _sum_fold(shared: Broadcast[Catalog], scratch: str, pieces: Sequence[Sample]) -> tuple[int, str]:
+def _sum_fold(
+    shared: Broadcast[Catalog], scratch: str, fold: int, pieces: Sequence[Sample]
+) -> tuple[int, str]:
     catalog, texts = shared.value, np.concatenate([texts for texts, _ in pieces])
     # Float sums depend on their order, so fix it.
     order = np.argsort(texts, kind="stable")
     roots, texts = vstack([roots for _, roots in pieces], format="csr")[order], texts[order]
     owners = catalog.author if len(catalog.authors) >= 2 else catalog.work
     scatter = scatter_of(roots, catalog.work[texts], owners[texts])
-    fold, sums = int(catalog.fold[texts[0]]), scatter.author_sums
-    url = files.join(scratch, f"scatter-{fold}.arrow")
+    sums, url = scatter.author_sums, files.join(scratch, f"scatter-{fold}.arrow")
     arrays = vars(scatter) | {"data": sums.data, "indices": sums.indices}
     save_arrays(url, arrays | {"author_sums": sums.indptr}, compression=None, durable=False)
     return fold, url

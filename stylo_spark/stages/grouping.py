@@ -83,7 +83,7 @@ def _profiles(shared: Broadcast[Catalog], given: Broadcast[Round], task: Rows) -
 
 
 def _group_block(
-    shared: Broadcast[Catalog], given: Broadcast[Round], pieces: list[Piece]
+    shared: Broadcast[Catalog], given: Broadcast[Round], _block: int, pieces: list[Piece]
 ) -> tuple[Rows, Grouping]:
     numbers, now = np.concatenate([numbers for numbers, _ in pieces]), given.value
     order = np.argsort(numbers)  # Float sums depend on their order, so fix it.

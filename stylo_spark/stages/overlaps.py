@@ -96,23 +96,21 @@ def _links(buckets: int, pieces: list[np.ndarray]) -> Pieces:
 
 def _overlaps(
     shared: Broadcast[Catalog], settings: LeakSettings, buckets: int, pieces: list[np.ndarray]
-) -> Iterator[tuple[int, tuple[int, Overlaps]]]:
+) -> Iterator[tuple[int, Overlaps]]:
     found = overlaps(np.concatenate(pieces), shared.value.words, settings)
     places = [rows[:, 0] % buckets for rows in found]
     for bucket in np.unique(np.concatenate(places)).tolist():
-        yield (
-            bucket,
-            (bucket, Overlaps(*(rows[at == bucket] for rows, at in zip(found, places, strict=True)))),
-        )
+        yield bucket, Overlaps(*(rows[at == bucket] for rows, at in zip(found, places, strict=True)))
 
 
 def _store(
     shared: Broadcast[Catalog],
     settings: LeakSettings,
     passages: SharedPassages,
-    pieces: list[tuple[int, Overlaps]],
+    bucket: int,
+    pieces: list[Overlaps],
 ) -> tuple[int, np.ndarray, Rows]:
-    bucket, found = pieces[0][0], Overlaps.joined(piece for _, piece in pieces)
+    found = Overlaps.joined(pieces)
     save_arrays(passages.url(bucket), found._asdict(), durable=False)
     return bucket, found.copies, mostly_shared(found.passages, shared.value.words, settings)
 

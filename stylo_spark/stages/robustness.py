@@ -102,18 +102,16 @@ def _nearest(question: Question, methods: list[Method], numbers: Rows) -> Iterat
     """Some of the texts, and their nearest candidates (n_texts, n_methods) with their works held out."""
     catalog, judge, judging = question.modelled.catalog.value, question.judge, verdict_method(methods)
     families = Needs.of([type(method) for method in methods], question.modelled.needs.views).families
-    for few in catalog.by_block(numbers):
-        texts = catalog.features(few, families)
-        for rows, given in question.authors.value.comparisons(catalog, few, texts, whole=True):
-            nearest = []
-            for method in methods:
-                if judge and isinstance(method, VerdictMethod) and method is judging:
-                    cosines = judge.hear(method, given, catalog.work[few[rows]]).case.compared.cosines
-                    distances = 1 - cosines[:, : len(question.allowed)]
-                else:
-                    distances = method.to_authors(given)
-                nearest.append(leaders(np.where(question.allowed, -distances, -np.inf), 1))
-            yield few[rows], np.hstack(nearest)
+    for texts, given in question.comparisons(numbers, families):
+        nearest = []
+        for method in methods:
+            if judge and isinstance(method, VerdictMethod) and method is judging:
+                cosines = judge.hear(method, given, catalog.work[texts]).case.compared.cosines
+                distances = 1 - cosines[:, : len(question.allowed)]
+            else:
+                distances = method.to_authors(given)
+            nearest.append(leaders(np.where(question.allowed, -distances, -np.inf), 1))
+        yield texts, np.hstack(nearest)
 
 
 def _tree(shared: Broadcast[Catalog], numbers: Rows, method: Method) -> list[Fork]:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import stylo_spark
 from stylo_spark.engines.choice import start_engine
+from stylo_spark.engines.classic import RddEngine
 from stylo_spark.errors import InputError, StyloError
 from stylo_spark.store import files
 from tests.corpora import SMALL_SETTINGS, rows, tables, write
@@ -25,8 +27,12 @@ def session(request):
     return request.getfixturevalue(SESSIONS[request.param])
 
 
-@pytest.fixture(params=["local", *ON_SPARK])
+@pytest.fixture(params=["local", "one machine", *ON_SPARK])
 def engine(request, tmp_path):
+    if request.param == "one machine":
+        with closing(RddEngine(request.getfixturevalue("spark").sparkContext, str(tmp_path), None)) as own:
+            yield own
+        return
     session = request.getfixturevalue(SESSIONS[request.param]) if request.param in SESSIONS else None
     with start_engine(session, str(tmp_path)) as started:
         yield started
@@ -62,9 +68,11 @@ def test_a_shuffle_brings_each_buckets_pieces_together(engine):
         return [(half, numbers[numbers // 30_000 == half]) for half in (0, 1)]
 
     found = engine.shuffle(
-        "two steps", [0, 30_000], [by_remainder, by_half], lambda p: sorted(np.concatenate(p)), 3
+        "two steps", [0, 30_000], [by_remainder, by_half], lambda n, p: (n, sorted(np.concatenate(p))), 3
     )
-    assert found == [[n for n in range(start, start + 30_000) if n % 3 != 1] for start in (0, 30_000)]
+    halves = [[n for n in range(start, start + 30_000) if n % 3 != 1] for start in (0, 30_000)]
+    assert found == list(enumerate(halves))
+    assert engine.shuffle("no pieces", [0], [lambda _: ()], max, 2) == []
 
 
 def test_a_failure_arrives_as_itself_from_any_step(engine):
@@ -74,7 +82,7 @@ def test_a_failure_arrives_as_itself_from_any_step(engine):
         return [(0, item)]
 
     with pytest.raises(InputError, match=r"^naïve input$"):
-        engine.shuffle("fail", [0, 1], [partial(fail, InputError("naïve input"))], len, 2)
+        engine.shuffle("fail", [0, 1], [partial(fail, InputError("naïve input"))], lambda *_: None, 2)
     with pytest.raises(StyloError, match=r"^a task failed on .*No space left on device$"):
         engine.map("fail", partial(fail, OSError(28, "No space left on device")), [1])
 

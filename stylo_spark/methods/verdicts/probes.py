@@ -11,15 +11,20 @@ REACH = 1.5  # a text this many times shorter than a length still stands for it
 LONG_TRIAL_WORDS = 2000  # from this length on, one stretch of a text is enough
 
 
+def lengths_within(words: Rows) -> Rows:
+    """How many of TRIAL_WORDS each text is long enough for."""
+    return TRIAL_WORDS.searchsorted(words * REACH, "right")
+
+
 def probes(texts: Streams, words: Rows, seeds: list[int], each: int) -> tuple[Streams, Rows, Rows]:
     """Up to `each` stretches of every text at every length, and each one's text and length.
 
     A length is an index into TRIAL_WORDS. The last is left out, as its stretch is the whole text.
     """
-    plan = []
+    plan, reached = [], lengths_within(words)
     for text, available in enumerate(texts.lengths.tolist()):
         random = np.random.default_rng(seeds[text])
-        for level, length in enumerate(TRIAL_WORDS[:-1][words[text] * REACH >= TRIAL_WORDS[:-1]].tolist()):
+        for level, length in enumerate(TRIAL_WORDS[:-1][: reached[text]].tolist()):
             run = min(round(length * available / words[text]), available)
             places, wanted = available // run, each if length < LONG_TRIAL_WORDS else 1
             chosen = random.choice(places, min(places, wanted), replace=False)

@@ -45,7 +45,6 @@ class _Piece(NamedTuple):
     words: Array
     chosen: Any
     opinion: Any
-    bucket: int
 
 
 def attribute_paragraphs(
@@ -117,10 +116,10 @@ def _work(
         opinions = method.opinions(solo, texts, Language(panel.english, lent), chosen, fits)
         for i, (document, bucket) in enumerate(zip(panel.questioned, buckets, strict=True)):
             about = panel.authors, tagged[i].spans(settings.window), texts[i].words
-            yield bucket, _Piece(document.doc_id, method, *about, chosen, opinions[i], bucket)
+            yield bucket, _Piece(document.doc_id, method, *about, chosen, opinions[i])
 
 
-def _write(tables: TableWriter, pieces: list[_Piece]) -> None:
+def _write(tables: TableWriter, bucket: int, pieces: list[_Piece]) -> None:
     def question(piece: _Piece) -> tuple[str, str]:
         return piece.doc_id, piece.method.name
 
@@ -130,4 +129,4 @@ def _write(tables: TableWriter, pieces: list[_Piece]) -> None:
         about = piece.method.name, piece.doc_id, piece.authors, piece.spans, piece.words
         rows.add_attribution(*about, found)
         rows.add_windows(*about, found)
-    rows.write(tables, pieces[0].bucket)
+    rows.write(tables, bucket)
