@@ -60,9 +60,16 @@ def _pieces(source: Source, settings: Input) -> list[Piece]:
     with files.open_file(source.url, source.pin) as stream:
         if kind is Kind.parquet:
             return list(_row_groups(stream, settings))
-        return [
-            (1, min(member.file_size, settings.max_text_bytes)) for member in list_members(ZipFile(stream))
-        ]
+        return _members(stream, settings)
+
+
+def _members(stream: IO[bytes], settings: Input) -> list[Piece]:
+    members = list_members(ZipFile(stream))
+    sizes = [min(member.file_size, settings.max_text_bytes) for member in members]
+    if any(kind_of(member.filename) is Kind.latex for member in members):
+        # Every part must read them all, to learn which of them another includes.
+        return _capped((len(members), sum(sizes)), settings)
+    return [(1, size) for size in sizes]
 
 
 def _row_groups(stream: IO[bytes], settings: Input) -> Iterator[Piece]:
@@ -71,9 +78,13 @@ def _row_groups(stream: IO[bytes], settings: Input) -> Iterator[Piece]:
     file = pq.ParquetFile(stream)
     parquet_columns(file.schema_arrow, settings)
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
-        # A row group can only be decoded from its start, so a cap keeps the repeated work linear.
-        count = min(ceil(group.total_byte_size / settings.part_bytes), settings.max_stream_parts)
-        yield from _divide((group.num_rows, group.total_byte_size), count)
+        # A row group can only be decoded from its start.
+        yield from _capped((group.num_rows, group.total_byte_size), settings)
+
+
+def _capped(piece: Piece, settings: Input) -> list[Piece]:
+    """Where each part repeats some work on the whole, a cap on their number keeps the time linear."""
+    return _divide(piece, min(ceil(piece[1] / settings.part_bytes), settings.max_stream_parts))
 
 
 def _divide(piece: Piece, count: int) -> list[Piece]:

@@ -36,6 +36,14 @@ def test_parts_are_read_once_with_their_main_file(write, read, zipped, in_a_zip)
     assert not rejects and texts[0].notice is None
 
 
+def test_a_zip_of_latex_is_read_in_few_parts_since_each_reads_it_all(write, read, zipped):
+    archive = write({"a.zip": zipped({f"Ash/{n}.tex": document("Words " * 30) for n in range(40)})}) / "a.zip"
+    assert (
+        len(find_sources(str(archive), [], exclude=[], settings=Input(part_mb=1e-4, max_stream_parts=3))) == 3
+    )
+    assert len(read(archive, part_mb=1e-4, max_stream_parts=3)[0]) == 40
+
+
 def test_the_parts_of_a_questioned_file_are_not_known_texts(write, read):
     corpus = write(BOOK)
     texts, _ = read(corpus, [corpus / "Ash/main.tex"])
