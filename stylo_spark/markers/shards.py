@@ -15,9 +15,8 @@ from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.markers.ragged import Integers, spans
 from stylo_spark.markers.streams import PassageCounts, Streams
-from stylo_spark.store.arrays import Arrays, array_groups, load_arrays, save_arrays
+from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.cache import KEY, Shelf, save_index, shard_url
-from stylo_spark.store.memory import kept
 
 BATCH_CHARACTERS = 2**19  # a batch's arrays stay in the processor's cache
 SHARD_WORDS, SHARD_TEXTS = 12_000_000, 16_384
@@ -140,7 +139,7 @@ def _merge_shards(url: str, parts: Sequence[tuple[str, Integers]]) -> None:
     _save_shard(url, Streams.joined(streams), np.concatenate(words), markers, shingles)
 
 
-@kept
+@lru_cache(maxsize=1)
 def load_streams(url: str) -> Streams:
     return _streams(load_arrays(url, STREAMS))
 
@@ -151,11 +150,12 @@ def _streams(arrays: Arrays) -> Streams:
     )
 
 
-def load_passages(url: str, rows: Integers) -> PassageCounts:
-    if "tokens" in array_groups(url):
-        return load_streams(url).take(rows).passages()
+def load_passages(url: str, rows: Integers | None = None) -> PassageCounts:
+    arrays = load_arrays(url, [*STREAMS, "length", "quarters", "passages"])
+    rows = np.arange(len(arrays["length"])) if rows is None else rows
+    if "tokens" in arrays:
+        return _streams(arrays).take(rows).passages()
     # Format 1 has no tokens, but their counts in each quarter of a passage.
-    arrays = load_arrays(url, ["vocabulary", "quarters", "passages"])
     quarters = unpack_matrix("quarters", arrays)[spans(4 * arrays["passages"], rows)]
     counts = bags(quarters.indices, quarters.indptr[::4], quarters.shape[1], quarters.data)
     return PassageCounts(arrays["vocabulary"], counts, arrays["passages"][rows])

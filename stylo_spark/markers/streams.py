@@ -36,10 +36,6 @@ class Streams(NamedTuple):
     forms: U8  # each token's case and spacing
     lengths: I64  # (n_texts,) in tokens
 
-    @property
-    def nbytes(self) -> int:
-        return self.vocabulary.nbytes + self.tokens.nbytes + self.forms.nbytes
-
     def stretches(self, texts: Integers, starts: Integers, lengths: Integers) -> "Streams":
         """Each runs from a place within a text, and becomes a text of its own."""
         firsts = (starts_of(self.lengths)[texts] + starts).tolist()

@@ -29,10 +29,6 @@ class Tally:
     def __len__(self) -> int:
         return len(self.totals)
 
-    @property
-    def nbytes(self) -> int:
-        return self.counts.data.nbytes + self.counts.indices.nbytes
-
     def __getitem__(self, rows: Rows) -> "Tally":
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self

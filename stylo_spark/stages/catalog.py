@@ -4,6 +4,7 @@ Texts are numbered in order of doc_id, and authors in order of name, so ties bre
 This is all that workers know of the corpus as a whole.
 """
 
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -23,9 +24,9 @@ from stylo_spark.methods.search import NOBODY
 from stylo_spark.stages.tasks import runs_of
 from stylo_spark.store import files
 from stylo_spark.store.arrays import array_groups, load_arrays
-from stylo_spark.store.memory import kept
 
 TASK_WORDS, BLOCK_TEXTS = 16_000_000, 2048
+KEPT_BYTES = 500 * 2**20
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,14 @@ def _stored_families(url: str) -> set[str]:
     return array_groups(url)
 
 
-@kept
+_kept: OrderedDict[tuple[str, str], Tally] = OrderedDict()
+
+
 def load_tally(url: str, family: str) -> Tally:
-    return unpack(load_arrays(url, [family]))[family]
+    """Stored counts never change, so each worker keeps those that it used last."""
+    if (url, family) not in _kept:
+        _kept[url, family] = unpack(load_arrays(url, [family]))[family]
+        while len(_kept) > 1 and 8 * sum(tally.counts.nnz for tally in _kept.values()) > KEPT_BYTES:
+            _kept.popitem(last=False)
+    _kept.move_to_end((url, family))
+    return _kept[url, family]

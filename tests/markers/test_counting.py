@@ -79,7 +79,7 @@ def test_stored_passages_hold_every_token_in_its_place(tmp_path):
         writer.add(key_of(text), text)
     writer.flush()
     url = shard_url(str(tmp_path), list(map(key_of, batch)))
-    stored, tokens = load_passages(url, np.arange(len(batch))), tokenize(batch[0])
+    stored, tokens = load_passages(url), tokenize(batch[0])
     names, parts = stored.vocabulary.to_pylist(), 3
     assert stored.sizes.tolist() == [3, 1]
     assert set(names) == {*tokens, *tokenize(EXAMPLE)}
