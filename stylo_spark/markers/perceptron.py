@@ -1,7 +1,6 @@
-"""NLTK's averaged perceptron tagger, evaluated for all of a text's sentences in step.
+"""NLTK's averaged perceptron tagger, with its features looked up once for each distinct word.
 
-A tag depends on the two before it, so one sentence cannot be vectorised, but the n-th words of all
-sentences can. The weights are added in NLTK's order and precision, so the tags are exactly NLTK's.
+The weights are added in NLTK's order and precision, so the tags are exactly NLTK's.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from stylo_spark.kernels.compiled import I32, I64
+from stylo_spark.kernels.perceptron import choose_tags
 from stylo_spark.store.arrays import Arrays, parse_arrays
 
 START, END = ("-START-", "-START2-"), ("-END-", "-END2-")
-SENTENCES_AT_ONCE = 4000
 MODEL = "penn_tagger.arrow"
 
 
@@ -40,34 +40,46 @@ class Tagger:
             if feature.startswith("i-1 tag+i word "):
                 tag, word = feature.split(" ", 4)[3:]
                 self._after_tag.setdefault(word, []).append((column[tag], row))
-        self._previous = self._rows("i-1 tag", history)
-        self._earlier = self._rows("i-2 tag", history)
-        self._both = np.array([self._rows(f"i tag+i-2 tag {tag}", history) for tag in history])
+        self._by_history = np.stack(
+            np.broadcast_arrays(
+                self._rows("i-1 tag", history)[:, None],
+                self._rows("i-2 tag", history),
+                [self._rows(f"i tag+i-2 tag {tag}", history) for tag in history],
+            ),
+            axis=2,
+        )
 
-    def _rows(self, name: str, values: Iterable[str]) -> NDArray[np.intp]:
-        return np.array([self._row.get(f"{name} {value}", 0) for value in values], np.intp)
+    def _rows(self, name: str, values: Iterable[str]) -> I32:
+        return np.array([self._row.get(f"{name} {value}", 0) for value in values], np.int32)
 
-    def tag(self, words: Sequence[str], tokens: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.uint8]:
-        """Each token's index in self.tags. Tokens index `words`; `lengths` cuts them into sentences."""
+    def _features(self, words: Sequence[str]) -> tuple[I32, I32, I32, I32, I64]:
+        """For each word, and then for each mark that pads a sentence."""
+        spelled = [*words, *START, *END]
         normal = [*map(_normalize, words), *START, *END]
         endings = [word[-3:] for word in normal]
-        known = np.array([self._known.get(word, -1) for word in words], np.intp)
-        suffix = self._rows("i suffix", (word[-3:] for word in words))
-        prefix = self._rows("i pref1", (word[0] for word in words))
-        itself = self._rows("i word", normal)
-        around = [
+        own = [
+            np.full(len(normal), self._row["bias"], np.int32),
+            self._rows("i suffix", (word[-3:] for word in spelled)),
+            self._rows("i pref1", (word[0] for word in spelled)),
+            self._rows("i word", normal),
+        ]
+        after_tag = np.zeros((len(normal), len(self._by_history)), np.int32)
+        for index, word in enumerate(normal):
+            for tag, row in self._after_tag.get(word, ()):
+                after_tag[index, tag] = row
+        offsets, around = zip(
             (-1, self._rows("i-1 word", normal)),
             (-1, self._rows("i-1 suffix", endings)),
             (-2, self._rows("i-2 word", normal)),
             (1, self._rows("i+1 word", normal)),
             (1, self._rows("i+1 suffix", endings)),
             (2, self._rows("i+2 word", normal)),
-        ]
-        after_tag = np.zeros((len(normal), len(self._previous)), np.int32)
-        for index, word in enumerate(normal):
-            for tag, row in self._after_tag.get(word, ()):
-                after_tag[index, tag] = row
+            strict=True,
+        )
+        return np.column_stack(own), self._by_history, after_tag, np.column_stack(around), np.array(offsets)
 
+    def tag(self, words: Sequence[str], tokens: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.uint8]:
+        """Each token's index in self.tags. Tokens index `words`; `lengths` cuts them into sentences."""
         # Each sentence stands between two start marks and two end marks.
         first = np.cumsum(lengths + 4) - lengths - 2
         places = np.arange(len(tokens)) + np.repeat(4 * np.arange(len(lengths)) + 2, lengths)
@@ -77,27 +89,10 @@ class Tagger:
             padded[place] = len(words) + mark
         tags = np.zeros(len(padded), np.uint8)
         tags[first - 1], tags[first - 2] = len(self.tags), len(self.tags) + 1
-        tags[places] = known[tokens].clip(0)
-
-        by_length = np.argsort(-lengths, kind="stable")
-        for batch in np.split(by_length, range(SENTENCES_AT_ONCE, len(lengths), SENTENCES_AT_ONCE)):
-            starts, descending = first[batch], -lengths[batch]
-            for position in range(lengths[batch].max(initial=0)):
-                at = starts[: np.searchsorted(descending, -position)] + position
-                at = at[known[padded[at]] < 0]
-                token, previous, earlier = padded[at], tags[at - 1], tags[at - 2]
-                scores = self._weights[self._row["bias"]] + self._weights[suffix[token]]
-                for rows in (
-                    prefix[token],
-                    self._previous[previous],
-                    self._earlier[earlier],
-                    self._both[previous, earlier],
-                    itself[token],
-                    after_tag[token, previous],
-                    *(table[padded[at + offset]] for offset, table in around),
-                ):
-                    scores += self._weights[rows]
-                tags[at] = scores.argmax(axis=1)
+        known = np.array([self._known.get(word, -1) for word in words], np.intp)[tokens]
+        tags[places] = known.clip(0)
+        room = np.empty(len(self.tags))
+        choose_tags(padded, places[known < 0], self._features(words), self._weights, room, tags)
         return tags[places]
 
 

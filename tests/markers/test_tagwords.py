@@ -51,7 +51,7 @@ def test_the_tags_are_exactly_those_of_nltk(nltk_tagger, sentences):
     assert [penn_tagger().tags[tag] for tag in tags] == expected
 
 
-def test_more_sentences_than_are_tagged_at_once(nltk_tagger):
+def test_each_of_many_sentences_starts_afresh(nltk_tagger):
     words = ["Dogs", "bark", "loudly"]
     tags = penn_tagger().tag(words, np.tile([0, 1, 2], 5000), np.full(5000, 3))
     assert [penn_tagger().tags[tag] for tag in tags] == [tag for _, tag in nltk_tagger.tag(words)] * 5000
