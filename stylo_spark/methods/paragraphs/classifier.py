@@ -16,6 +16,9 @@ FEWEST_ROWS = 3  # that a feature must occur in
 # Shorter paragraphs are joined for training: a line of dialogue alone is mostly noise.
 TRAINING_WORDS = 40
 INVERSE_PENALTY = 4.0
+SOLVER = {"solver": "newton-cg", "tol": 1e-4}
+# It takes half the time, but knows only two classes.
+SOLVER_FOR_TWO = {"solver": "liblinear", "dual": True, "tol": 0.1, "max_iter": 1000, "random_state": 0}
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,8 @@ class Classifier:
         scale = np.sqrt(np.square(matrix.data).sum() / len(author))
         if not scale > 0:
             return cls(families, np.zeros((matrix.shape[1], author.max() + 1)), np.zeros(author.max() + 1))
-        model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", solver="newton-cg", tol=1e-4)
+        solver = SOLVER_FOR_TWO if author.max() == 1 else SOLVER
+        model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", **solver)
         model.fit(matrix / scale, author)
         weights, intercepts = model.coef_.T / scale, model.intercept_
         if len(intercepts) == 1:
