@@ -1,6 +1,7 @@
 """Tables as folders of plain Parquet files."""
 
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,11 +10,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from stylo_spark.errors import Damaged
 from stylo_spark.store import files
 from stylo_spark.store.checksums import reading
 from stylo_spark.store.tables import ADDED_IN, SCHEMAS, TEXT
 
 PART = re.compile(r"part-(\d+)\.parquet")
+# In a file's metadata: the checksum of all its bytes, as they were with UNSEALED in its place.
+SEAL, UNSEALED = b"stylo-spark", b"crc32=00000000"
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,22 @@ class TableWriter:
         """Columns that the schema lacks are dropped. Writing a part again replaces it."""
         if part < 0:
             raise ValueError(f"parts are numbered from 0, not {part}")
-        sink = pa.BufferOutputStream()
+        sink, table = pa.BufferOutputStream(), _conform(name, rows)
         # Without the Arrow schema in the file, dictionary columns read back as plain strings.
-        pq.write_table(
-            _conform(name, rows), sink, store_schema=False, compression="snappy", write_page_checksum=True
-        )
-        files.write(files.join(self.folder, name, f"part-{part:05d}.parquet"), sink.getvalue())
+        with pq.ParquetWriter(
+            sink, table.schema, store_schema=False, compression="snappy", write_page_checksum=True
+        ) as writer:
+            writer.write_table(table)
+            writer.add_key_value_metadata({SEAL: UNSEALED})
+        data = bytearray(sink.getvalue())
+        at = data.rindex(UNSEALED)
+        data[at : at + len(UNSEALED)] = _seal(data, at)
+        files.write(files.join(self.folder, name, f"part-{part:05d}.parquet"), memoryview(data))
+
+
+def _seal(data: bytes | bytearray, at: int) -> bytes:
+    view = memoryview(data)
+    return b"crc32=%08x" % zlib.crc32(view[at + len(UNSEALED) :], zlib.crc32(UNSEALED, zlib.crc32(view[:at])))
 
 
 def _conform(name: str, rows: pa.Table | Mapping[str, Any]) -> pa.Table:
@@ -78,23 +92,17 @@ def read_parts(name: str, urls: Sequence[str], columns: Sequence[str] | None = N
 
 
 def verify_part(url: str, data: bytes) -> None:
-    """Raises Damaged unless it is whole. Strings stay in dictionaries, as spelling them out is slow."""
-    name, encoded = url.split("/")[-2], pa.dictionary(pa.int32(), TEXT)
-    schema = pa.schema(field.with_type(encoded) if field.type == TEXT else field for field in SCHEMAS[name])
+    """Raises Damaged unless it is whole. Older files have no seal, and must be decoded."""
+    name = url.split("/")[-2]
     with reading(url):
-        _read(name, pa.BufferReader(data), schema).validate(full=True)
+        if not (seal := (pq.read_metadata(pa.BufferReader(data)).metadata or {}).get(SEAL)):
+            _read(name, pa.BufferReader(data), SCHEMAS[name]).validate(full=True)
+        elif seal != _seal(data, data.rindex(seal)):
+            raise Damaged(url)
 
 
 def _read(name: str, file: Any, schema: pa.Schema) -> pa.Table:
-    metadata = pq.read_metadata(file)
-    encoded = [
-        field.name
-        for field in schema
-        if pa.types.is_dictionary(field.type) and field.name in metadata.schema.names
-    ]
-    parquet = pq.ParquetFile(
-        file, metadata=metadata, read_dictionary=encoded, page_checksum_verification=True
-    )
+    parquet = pq.ParquetFile(file, page_checksum_verification=True)
     rows = parquet.read(schema.names, use_threads=False)
-    added = {column: pa.nulls(metadata.num_rows) for table, column in ADDED_IN if table == name}
+    added = {column: pa.nulls(parquet.metadata.num_rows) for table, column in ADDED_IN if table == name}
     return pa.table({c: rows[c] if c in rows.column_names else added[c] for c in schema.names}).cast(schema)
