@@ -18,6 +18,7 @@ from harness import ROOT, figure
 from measure import BIN, Measured, measure, start_up
 
 RELEASE = "f0797c9"
+EMPTY_SPARK_JOB = "from pyspark import SparkContext; SparkContext().parallelize(range(2)).map(abs).collect()"
 
 
 def job(checkout: Path, out: Path, *arguments: object, submit: bool = False, afresh: bool = True) -> Measured:
@@ -95,6 +96,8 @@ if __name__ == "__main__":
             for corpus in (data / "gilded_age/solo", as_parquet(data, folder, 5000)):
                 job(checkout, Path(scratch, "out"), "run", corpus)
             job(checkout, Path(scratch, "out"), *_essays(data))
+        (empty := Path(scratch, "empty.py")).write_text(EMPTY_SPARK_JOB)
+        figure("spark-submit with a job that does nothing, s", measure(BIN / "spark-submit", empty).seconds)
         for name in sys.argv[3:] or PARTS:
             print(f"\n{name}")
             PARTS[name](data, folder, Path(scratch))
