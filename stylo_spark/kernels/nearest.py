@@ -8,8 +8,8 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F32, F64, I64, Sparse, U, compiled
 from stylo_spark.kernels.screens import Screen, cautious_terms
-from stylo_spark.kernels.search import aligned_zeros, insert, lay, sum_of_pair, sum_row, wipe
-from stylo_spark.kernels.vectors import LANES_32, at_most, lowest_bit
+from stylo_spark.kernels.search import CACHE_LINE, aligned_zeros, insert, lay, sum_of_pair, sum_row, wipe
+from stylo_spark.kernels.vectors import LANES_32, at_most, lowest_bit, prefetch
 
 WAITING = 64  # pairs of one query that are worked again together, while its weights are in the cache
 
@@ -153,13 +153,16 @@ def _settle(problem: tuple, waiting: tuple, kind: int, first: int, lane: int) ->
     counts, candidates, bounds = waiting
     query, count, worked = first + lane, counts[kind, lane], 0
     counts[kind, lane] = 0
+    best = _least(bounds, kind, lane, count)
     while worked < count:
-        best = 0
-        for place in range(count):
-            best = place if bounds[kind, lane, place] < bounds[kind, lane, best] else best
         if bounds[kind, lane, best] > distances[kind, query, -1]:
             break
         target, distance, bounds[kind, lane, best] = candidates[kind, lane, best], 0.0, np.inf
+        best = _least(bounds, kind, lane, count)
+        if bounds[kind, lane, best] <= distances[kind, query, -1]:
+            for part in range(mixtures.shape[1]):
+                if mixtures[kind, part] != 0:
+                    _fetch(targets, terms, part * len(target_numbers) + candidates[kind, lane, best])
         for part in range(mixtures.shape[1]):
             share = mixtures[kind, part]
             if share != 0:
@@ -173,3 +176,23 @@ def _settle(problem: tuple, waiting: tuple, kind: int, first: int, lane: int) ->
     for part in range(mixtures.shape[1] if worked else 0):
         wipe(queries, part * distances.shape[1] + query, 1, dense)
     return worked
+
+
+@compiled
+def _least(bounds: F32, kind: int, lane: int, count: int) -> int:
+    best, least = 0, np.float32(np.inf)
+    for place in range(count):
+        bound = bounds[kind, lane, U(place)]
+        best, least = place if bound < least else best, min(bound, least)
+    return best
+
+
+@compiled
+def _fetch(targets: Sparse, terms: F64, row: int) -> None:
+    """Starts to bring the next target into the cache. Waiting for it would take longer than working it."""
+    starts, columns, values = targets
+    for k in range(starts[row], starts[row + 1], CACHE_LINE // values.itemsize):
+        prefetch(columns[k:].ctypes.data)
+        prefetch(values[k:].ctypes.data)
+    prefetch(terms[0, row:].ctypes.data)
+    prefetch(terms[1, row:].ctypes.data)
