@@ -1,6 +1,7 @@
 """This machine's worker processes. They outlive a job, which saves the next one their imports."""
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -9,7 +10,6 @@ import threading
 import time
 from collections import deque
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from stylo_spark.engines.worker import TASK_MODULE, import_for_good
@@ -44,8 +44,10 @@ def fork_pool() -> None:
     if sys.platform == "linux" and threading.active_count() == 1 and "loky" not in sys.modules:
         # OpenBLAS's idle threads would spin on cores that the workers need.
         os.environ.update(NO_LEAK_CHECK, OPENBLAS_THREAD_TIMEOUT="20")
-        import_for_good(TASK_MODULE, *["pandas"] * bool(find_spec("pandas")))  # which Arrow would import
+        import_for_good(TASK_MODULE)
+        import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
         import_module("stylo_spark.kernels.compiled").start_numba()
+        gc.freeze()
         keep_pool(pool := _new_pool(context=multiprocessing.get_context("fork")))
         pool.submit(int)
 

@@ -114,7 +114,7 @@ def _trials(
 ) -> tuple[list[dict[str, Trials]], list[Kinds]]:
     catalog, method = modelled.catalog.value, verdict_method(modelled.methods.value)
     assert method
-    found, kinds = [], []
+    found, kinds, compare = [], [], partial(models.value.comparisons, catalog, memo={})
     for whole in catalog.by_block(task, kind=catalog.fold):
         streams = catalog.streams(whole)
         words = method.words(catalog.features(whole, [counts_of(WORDS)]))
@@ -129,7 +129,7 @@ def _trials(
             np.append(whole[text], long),
             np.append(lengths, [len(TRIAL_WORDS) - 1] * len(long)).astype(int),
         )
-        for rows, given in models.value.comparisons(catalog, numbers, stack(blocks)) if blocks else ():
+        for rows, given in compare(numbers, stack(blocks)) if blocks else ():
             found.append(_by_view(catalog, models.value, method, given, numbers[rows], lengths[rows]))
     return found, kinds
 
