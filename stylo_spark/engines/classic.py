@@ -12,18 +12,19 @@ from py4j.protocol import Py4JError
 from pyspark import RDD
 
 from stylo_spark.engines.engine import Step
-from stylo_spark.engines.executor import ExecutorTask, Failures, gather
+from stylo_spark.engines.executor import ExecutorTask, Failures, gather, parcelled
 from stylo_spark.engines.session import WAIT_VARIABLE, in_background, is_local, wait_seconds
 from stylo_spark.engines.spark import SparkEngine, package_archive, spark_errors
 from stylo_spark.engines.worker import Failure, checked
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import Advance
+from stylo_spark.store import files
 
 POLL_SECONDS = 0.5
 
 
 class RddEngine(SparkEngine):
-    """Shuffles and broadcasts go through files. On one machine, that is quicker than through the JVM."""
+    """Large values go through files. On one machine, that is quicker than through the JVM."""
 
     @property
     def cores(self) -> int:
@@ -37,7 +38,10 @@ class RddEngine(SparkEngine):
             self._spark.addArchive(package_archive())
 
     def _run(self, function: Callable[[Any], Any], items: Sequence[Any], advance: Advance) -> list[Any]:
-        return self._job(items, (), function, 0, advance) if items else []
+        parcels = self._job(items, (), partial(parcelled, function, self._scratch), 0, advance)
+        results = [parcel.open() for parcel in parcels]
+        files.remove(parcel.url for parcel in parcels if parcel.url)
+        return results
 
     def _job(
         self,
@@ -47,6 +51,8 @@ class RddEngine(SparkEngine):
         buckets: int,
         advance: Advance,
     ) -> list[Any]:
+        if not items:
+            return []
         group, failures = uuid.uuid4().hex, self._spark.accumulator(list[Failure](), Failures())
         task = partial(ExecutorTask, variables=self._variables, shared=self._shared, report=failures.add)
 
@@ -88,7 +94,7 @@ class RddEngine(SparkEngine):
 
 
 class ClassicEngine(RddEngine):
-    """Shuffles and broadcasts go through Spark."""
+    """Everything goes through Spark."""
 
     def close(self) -> None:
         with suppress(Py4JError, ConnectionError):
@@ -105,6 +111,9 @@ class ClassicEngine(RddEngine):
     def _release_unused(self) -> None:
         with spark_errors():
             super()._release_unused()
+
+    def _run(self, function: Callable[[Any], Any], items: Sequence[Any], advance: Advance) -> list[Any]:
+        return self._job(items, (), function, 0, advance)
 
     def _shuffle(
         self,

@@ -81,3 +81,9 @@ def gather(bucket: int, pairs: Iterable[tuple[int, Any]]) -> list[Any]:
     pieces = [piece for _, piece in pairs]
     failures = [piece for piece in pieces if isinstance(piece, Failure)]
     return failures[:1] or [(bucket, pieces)] * bool(pieces)
+
+
+def parcelled(function: Callable[[Any], Any], scratch: str, item: Any) -> Any:
+    from stylo_spark.engines.parcels import pack
+
+    return pack([function(item)], scratch)[0]

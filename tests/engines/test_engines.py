@@ -47,6 +47,11 @@ def test_map_keeps_the_order_and_items_may_hold_broadcasts(engine):
     assert engine.map("nothing", abs, []) == []
 
 
+def test_large_results_come_back_whole(engine):
+    found = engine.map("large", partial(np.full, 100_000), [1, 2])
+    assert [each.tolist() for each in found] == [[1] * 100_000, [2] * 100_000]
+
+
 def test_a_broadcast_is_released_when_the_driver_lets_go_of_it(engine, monkeypatch):
     released, release = [], engine._release
     monkeypatch.setattr(engine, "_release", lambda sent: (released.append(sent), release(sent)))
