@@ -115,15 +115,7 @@ class ClassicEngine(RddEngine):
     def _run(self, function: Callable[[Any], Any], items: Sequence[Any], advance: Advance) -> list[Any]:
         return self._job(items, (), function, 0, advance)
 
-    def _shuffle(
-        self,
-        items: Sequence[Any],
-        steps: Sequence[Step],
-        finish: Callable[..., Any],
-        buckets: int,
-        advance: Advance,
-    ) -> list[Any]:
-        return self._job(items, steps, finish, buckets, advance)
+    _shuffle = RddEngine._job
 
 
 def _listed(step: Step, item: Any) -> list[tuple[int, Any]]:

@@ -121,7 +121,7 @@ class Engine(ABC):
         items: Sequence[Any],
         steps: Sequence[Step],
         finish: Callable[..., Output],
-        _: int,
+        buckets: int,
         advance: Advance,
     ) -> list[Output]:
         written: set[str] = set()
