@@ -11,6 +11,7 @@ from stylo_spark.errors import Damaged
 from stylo_spark.markers.ragged import groups
 from stylo_spark.progress import log
 from stylo_spark.stages.job import Job
+from stylo_spark.stages.tasks import batches_of
 from stylo_spark.store import files
 from stylo_spark.store.parquet import TableWriter, read_parts
 
@@ -37,7 +38,7 @@ def write_changes(job: Job, ids: pa.Array) -> None:
 
 
 def _batches(urls: list[str]) -> list[list[str]]:
-    return [urls[first : first + TASK_FILES] for first in range(0, len(urls), TASK_FILES)]
+    return batches_of(urls, np.ones(len(urls)), TASK_FILES, 1)
 
 
 def _count(urls: list[str]) -> int | Damaged:
