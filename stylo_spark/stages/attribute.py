@@ -56,8 +56,7 @@ class Question:
         """These texts, a few at a time, each with its work held out."""
         catalog, stored = self.modelled.catalog.value, (self.fragments or self.modelled.catalog).value
         compare = partial(self.authors.value.comparisons, catalog, whole=not self.fragments, memo={})
-        # Texts of one fold share their models. The questioned ones have nothing to hold out.
-        for few in stored.by_block(numbers, TEXTS_AT_ONCE, 2 * stored.fold + (stored.author == NOBODY)):
+        for few in stored.by_block(numbers, TEXTS_AT_ONCE, by_fold=True):
             yield from ((few[rows], given) for rows, given in compare(few, stored.features(few, families)))
 
 

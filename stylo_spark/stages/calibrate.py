@@ -115,7 +115,7 @@ def _trials(
     catalog, method = modelled.catalog.value, verdict_method(modelled.methods.value)
     assert method
     found, kinds, compare = [], [], partial(models.value.comparisons, catalog, memo={})
-    for whole in catalog.by_block(task, kind=catalog.fold):
+    for whole in catalog.by_block(task, by_fold=True):
         streams = catalog.streams(whole)
         words = method.words(catalog.features(whole, [counts_of(WORDS)]))
         kinds.append(Kinds.of(words, catalog.author[whole], catalog.work[whole]))

@@ -112,10 +112,14 @@ class Catalog:
         for members in groups(self.shard[numbers]):
             yield int(self.shard[numbers[members[0]]]), self.in_stored_order(numbers[members])
 
-    def by_block(self, numbers: Rows, most: int = BLOCK_TEXTS, kind: Rows | None = None) -> Iterator[Rows]:
-        """Texts of one shard and one `kind`, few enough to hold their profiles in every view."""
+    def by_block(self, numbers: Rows, most: int = BLOCK_TEXTS, by_fold: bool = False) -> Iterator[Rows]:
+        """Texts of one shard, few enough to hold their profiles in every view.
+
+        `by_fold`, they also share their models, and the questioned ones, with nothing to hold out, are apart.
+        """
         for _, texts in self.by_shard(numbers):
-            for alike in [texts] if kind is None else (texts[rows] for rows in groups(kind[texts])):
+            kinds = 2 * self.fold[texts] + (self.author[texts] == NOBODY)
+            for alike in (texts[rows] for rows in groups(kinds)) if by_fold else [texts]:
                 yield from (alike[run] for run in runs_of(np.ones(len(alike)), most, 1))
 
     def shard_tasks(self, numbers: Rows, partitions: int) -> list[Rows]:
