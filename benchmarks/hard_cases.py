@@ -15,7 +15,7 @@ from harness import ROOT, books, figure, query, read_csv, write_rows
 from sklearn.metrics import f1_score
 
 import stylo_spark
-from stylo_spark.stages.references import BUILT_IN_AUTHORS
+from stylo_spark.stages.fit.references import BUILT_IN_AUTHORS
 
 Row = dict[str, Any]
 IN_REFERENCE = set((ROOT / "stylo_spark/methods" / BUILT_IN_AUTHORS).read_text().splitlines())

@@ -23,7 +23,7 @@ from stylo_spark.kernels.search import sum_all_pairs
 from stylo_spark.kernels.shingles import shingles
 from stylo_spark.kernels.tokens import look_up, select_words, token_hashes
 from stylo_spark.kernels.vectors import LANES_32, LANES_64
-from stylo_spark.methods.search import sparse
+from stylo_spark.methods.search.pairs import sparse
 
 PASSAGES, WORDS, VOCABULARY, QUERIES, TOP = 2000, 500, 20_000, 128, 10
 SHAPES = (75, 363), (250, 3000)  # how many function words, and common tokens, a passage has: of how many

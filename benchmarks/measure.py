@@ -17,7 +17,7 @@ import psutil
 STAGE = re.compile(r"\S+ (.+): [\d,]+ tasks? in ([\d.]+) s")
 EMPTY_JOB = """
 from stylo_spark.engines.pool import fork_pool
-fork_pool()
+fork_pool("stylo_spark.pipelines.run")
 import stylo_spark.pipelines.run
 from stylo_spark.engines.choice import start_engine
 with start_engine(None, "") as engine:

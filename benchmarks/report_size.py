@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.configuration import read_settings
-from stylo_spark.methods.registry import METHODS
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.store.parquet import TableWriter
 from stylo_spark.store.runs import begin_run
 

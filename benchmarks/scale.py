@@ -18,7 +18,7 @@ from archives import ROW_GROUP, as_files, as_parquet, passages, write_parquet
 from harness import ROOT, figure
 from measure import Measured, bare_products, start_up, stylo
 
-from stylo_spark.methods.kld import KldOptions
+from stylo_spark.methods.distances.kld import KldOptions
 from stylo_spark.store.sql import connect
 
 WORDS = ("--method", "kld-words")

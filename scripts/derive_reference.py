@@ -16,9 +16,9 @@ from stylo_spark.cli.demo import sotu_addresses
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.directions import LowRankWhitening
-from stylo_spark.methods.grams import roots_of
+from stylo_spark.methods.features.grams import roots_of
 from stylo_spark.methods.reference import Reference
-from stylo_spark.stages.references import BUILT_IN, BUILT_IN_AUTHORS, NONE, reference_from
+from stylo_spark.stages.fit.references import BUILT_IN, BUILT_IN_AUTHORS, NONE, reference_from
 from stylo_spark.store.arrays import save_arrays
 
 # The corpus `reference` has few novelists. The other authors of `gutenberg` are kept for measuring accuracy.

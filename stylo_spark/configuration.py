@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from stylo_spark.corpus import read_plain_text
 from stylo_spark.errors import InputError, did_you_mean
-from stylo_spark.methods.registry import METHODS
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.settings import Section, Settings
 
 

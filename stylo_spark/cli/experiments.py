@@ -1,7 +1,7 @@
 """Prints what `evaluate` stored, as the tables of Zhao and Zobel's paper and ours."""
 
 from stylo_spark.cli.summary import Printer, after_commit, printer, show_problems
-from stylo_spark.methods.registry import METHODS
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.store.results import Result
 
 MOST_AUTHORS = 100

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from stylo_spark.engines.pool import fork_pool
-from stylo_spark.engines.worker import TASK_MODULE, import_for_good
+from stylo_spark.engines.worker import import_for_good
 from stylo_spark.errors import InputError
 
 
@@ -53,6 +53,8 @@ Refit = Annotated[
 Summary = Annotated[str | None, Option("--summary", metavar="FILE", help="Write how the job ended, as JSON.")]
 Force = Annotated[bool, Option("--force", help="Go on although texts or labels have been lost.")]
 
+MAIN_JOB = "stylo_spark.pipelines.run"  # importing it loads what the tasks of any job need
+
 
 def overrides_of(overrides: list[str] | None) -> dict[str, str]:
     for override in overrides or ():
@@ -67,7 +69,7 @@ def spark_of(context: Context, master: str | None) -> str | bool:
         raise InputError("--master is empty: give a URL such as local[*], or leave it out")
     atexit.register(gc.freeze)  # or Python's last act would be to look through everything for garbage
     if master or context.obj:
-        import_for_good(TASK_MODULE, "stylo_spark.engines.classic")
+        import_for_good(MAIN_JOB, "stylo_spark.engines.classic")
     else:
-        fork_pool()
+        fork_pool(MAIN_JOB)
     return master or bool(context.obj)

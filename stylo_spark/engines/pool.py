@@ -12,7 +12,7 @@ from collections import deque
 from importlib import import_module
 from typing import Any
 
-from stylo_spark.engines.worker import TASK_MODULE, import_for_good
+from stylo_spark.engines.worker import import_for_good
 
 IDLE_SECONDS = 60  # after which a worker ends, and gives its memory back
 # Workers keep counts and models between tasks, which loky would take for a leak.
@@ -36,15 +36,15 @@ def keep_pool(pool: Any) -> None:
     _idle.append(pool)
 
 
-def fork_pool() -> None:
-    """Readies the next job's workers as copies of this process, which saves them their imports.
+def fork_pool(*modules: str) -> None:
+    """Readies the next job's workers as copies of this process, which saves them importing `modules`.
 
     That is safe only for a program that has done nothing else yet, and only on Linux.
     """
     if sys.platform == "linux" and threading.active_count() == 1 and "loky" not in sys.modules:
         # OpenBLAS's idle threads would spin on cores that the workers need.
         os.environ.update(NO_LEAK_CHECK, OPENBLAS_THREAD_TIMEOUT="20")
-        import_for_good(TASK_MODULE)
+        import_for_good(*modules)
         import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
         import_module("stylo_spark.kernels.compiled").start_numba()
         gc.freeze()

@@ -9,7 +9,7 @@ import zipfile
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -19,7 +19,7 @@ from pyspark.errors import PySparkException
 
 from stylo_spark.engines.engine import Engine
 from stylo_spark.engines.executor import FIX_PYTHON, ExecutorTask
-from stylo_spark.engines.worker import TASK_MODULE, checked, import_for_good
+from stylo_spark.engines.worker import LIBRARIES, checked, import_for_good
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import Advance, log, plural, stage
 
@@ -65,7 +65,9 @@ class SparkEngine(Engine):
             # A package that is not a folder came by --py-files, so the executors have it.
             if PACKAGE.is_dir():
                 self._send_package()
-            self._run(import_for_good, [TASK_MODULE] * min(self.cores, 1000), lambda _: None)
+            self._run(
+                partial(import_for_good, *LIBRARIES), [__package__] * min(self.cores, 1000), lambda _: None
+            )
             _prepared.add(self._spark)
         log.info(f"Spark: {plural(self.cores, 'core')}")
 

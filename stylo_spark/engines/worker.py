@@ -17,7 +17,8 @@ from typing import Any
 
 from stylo_spark.errors import StyloError
 
-TASK_MODULE = "stylo_spark.stages.attribute"  # importing it loads the libraries that every job's tasks need
+# Importing these is most of the time that a new worker takes to start.
+LIBRARIES = ("numba", "pyarrow.compute", "pyarrow.parquet", "pydantic", "scipy.linalg", "scipy.sparse")
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # see mallopt(3)
 

@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import squareform
 
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.products import unit
+from stylo_spark.methods.features.products import unit
+from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.whitening import sum_by
 
 # Two books by one author have a cosine near 0.35, and 99 in 100 pairs of strangers are under 0.17.

@@ -15,10 +15,10 @@ from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.kernels.products import add_scaled
 from stylo_spark.kernels.sums import column_moments
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.features import Rows, Tally, with_values
-from stylo_spark.methods.products import Tiled, means_of, mixtures
-from stylo_spark.methods.search import sparse
-from stylo_spark.methods.vocabulary import root_rates
+from stylo_spark.methods.features.products import Tiled, means_of, mixtures
+from stylo_spark.methods.features.tally import Rows, Tally, with_values
+from stylo_spark.methods.features.vocabulary import root_rates
+from stylo_spark.methods.search.pairs import sparse
 from stylo_spark.methods.whitening import BETWEEN_WORKS_WEIGHT, length_bias, scale_of
 from stylo_spark.store.arrays import Arrays
 

@@ -13,13 +13,13 @@ from stylo_spark.markers.families.family import Background
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.methods.directions import Directions, LowRankWhitening
-from stylo_spark.methods.features import Features, Tally
-from stylo_spark.methods.grams import OWN_WORDS, VIEW_OF, WORDS, Grams, Space, counts_of, roots_of
+from stylo_spark.methods.features.grams import OWN_WORDS, VIEW_OF, WORDS, Grams, Space, counts_of, roots_of
+from stylo_spark.methods.features.scaling import RATE_UNIT, Scaling
+from stylo_spark.methods.features.tally import Features, Tally
+from stylo_spark.methods.features.vocabulary import ROOTS, Vocabulary
 from stylo_spark.methods.reference import Reference
-from stylo_spark.methods.scaling import RATE_UNIT, Scaling
 from stylo_spark.methods.verdicts.kinds import Kinds
 from stylo_spark.methods.verification.population import Population
-from stylo_spark.methods.vocabulary import ROOTS, Vocabulary
 from stylo_spark.methods.whitening import FOLDS, Covariance, Whitening
 from stylo_spark.store.arrays import load_arrays, save_arrays
 

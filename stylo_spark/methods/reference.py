@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.streams import Streams
 from stylo_spark.methods.directions import Directions, Lent
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.grams import WORDS, Grams
+from stylo_spark.methods.features.grams import WORDS, Grams
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.features.vocabulary import root_rates
 from stylo_spark.methods.verdicts.kinds import Kinds
 from stylo_spark.methods.verification.population import Population
-from stylo_spark.methods.vocabulary import root_rates
 from stylo_spark.methods.whitening import sum_by
 from stylo_spark.store.arrays import Arrays
 

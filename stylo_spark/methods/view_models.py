@@ -9,10 +9,10 @@ import pyarrow as pa
 from stylo_spark.kernels.compiled import F32
 from stylo_spark.markers.streams import Streams
 from stylo_spark.methods.directions import Directions, Variation, own_scale
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.grams import Grams
+from stylo_spark.methods.features.grams import Grams
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.features.vocabulary import Vocabulary, most_widespread, root_rates, spread_of
 from stylo_spark.methods.reference import Reference
-from stylo_spark.methods.vocabulary import Vocabulary, most_widespread, root_rates, spread_of
 from stylo_spark.settings import ModelSettings
 
 OWN_MARKERS = 1000  # in each view. In a few texts, rarer ones are mostly their subjects.

@@ -18,8 +18,8 @@ from stylo_spark.errors import StyloError
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.kernels.sums import column_moments
 from stylo_spark.markers.streams import PASSAGE_TOKENS
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.products import Tiled, given_products
+from stylo_spark.methods.features.products import Tiled, given_products
+from stylo_spark.methods.features.tally import Rows
 
 FOLDS = 5
 # Passage noise averages out over a text, but what sets one work apart from its siblings does not.

@@ -11,18 +11,18 @@ from stylo_spark.corpus import Reject, read_texts
 from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.methods.features import unpack
-from stylo_spark.methods.method import Comparison, VerdictMethod
+from stylo_spark.methods.distances.method import Comparison, VerdictMethod
+from stylo_spark.methods.distances.registry import METHODS
+from stylo_spark.methods.features.tally import unpack
 from stylo_spark.methods.models import MODEL_VERSION, Models
-from stylo_spark.methods.registry import METHODS
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.verdicts.decision import candidates_among
 from stylo_spark.methods.verdicts.judge import Judge
 from stylo_spark.methods.verdicts.kinds import Kinds
 from stylo_spark.methods.verdicts.verdict import NAMED, REASONS
+from stylo_spark.saved.newcomers import StoredCorpus, Ties
 from stylo_spark.settings import Input, Settings, VerdictSettings
-from stylo_spark.stages.newcomers import StoredCorpus, Ties
-from stylo_spark.stages.state import AUTHORS_FILE, RunState
+from stylo_spark.stages.nights.state import AUTHORS_FILE, RunState
 from stylo_spark.store import files
 from stylo_spark.store.arrays import load_arrays
 from stylo_spark.store.results import committed

@@ -19,9 +19,10 @@ from stylo_spark.pipelines.start import (
     with_report,
 )
 from stylo_spark.progress import plural
-from stylo_spark.stages.documents import CORPUS_TABLES, Notice, write_corpus
-from stylo_spark.stages.ingest import ingest
-from stylo_spark.stages.inputs import Inputs
+from stylo_spark.stages.fit.references import offered, require_views
+from stylo_spark.stages.ingest.corpus import ingest
+from stylo_spark.stages.ingest.documents import CORPUS_TABLES, Notice, write_corpus
+from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.attributing import attribute_paragraphs
 from stylo_spark.stages.paragraphs.candidates import (
@@ -34,7 +35,6 @@ from stylo_spark.stages.paragraphs.candidates import (
 from stylo_spark.stages.paragraphs.panels import form_panels
 from stylo_spark.stages.paragraphs.screening import screen
 from stylo_spark.stages.paragraphs.tables import PARAGRAPH_TABLES
-from stylo_spark.stages.references import offered, require_views
 from stylo_spark.store.results import Result
 
 

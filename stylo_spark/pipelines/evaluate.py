@@ -5,9 +5,9 @@ from typing import Any
 
 from stylo_spark.engines.choice import SparkChoice
 from stylo_spark.errors import InputError
+from stylo_spark.methods.distances.registry import chosen_methods
 from stylo_spark.methods.paragraphs.method import ParagraphMethod
 from stylo_spark.methods.paragraphs.registry import chosen_paragraph_methods
-from stylo_spark.methods.registry import chosen_methods
 from stylo_spark.pipelines.run import analyse, commit, settle_corpus
 from stylo_spark.pipelines.start import (
     Names,
@@ -19,16 +19,21 @@ from stylo_spark.pipelines.start import (
     perform,
     with_report,
 )
-from stylo_spark.stages.documents import CORPUS_TABLES, write_corpus
-from stylo_spark.stages.experiments import FRAGMENTS, marker_usage, try_fragments, write_false_matches
-from stylo_spark.stages.ingest import ingest
-from stylo_spark.stages.inputs import Inputs
+from stylo_spark.stages.evaluation.experiments import (
+    FRAGMENTS,
+    marker_usage,
+    try_fragments,
+    write_false_matches,
+)
+from stylo_spark.stages.evaluation.robustness import ROBUSTNESS_TABLES, vary_settings
+from stylo_spark.stages.ingest.corpus import ingest
+from stylo_spark.stages.ingest.documents import CORPUS_TABLES, write_corpus
+from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.candidates import SoloTexts, documents_of, require_two
 from stylo_spark.stages.paragraphs.evaluation import contestants, cross_validate
 from stylo_spark.stages.paragraphs.panels import Panel
 from stylo_spark.stages.paragraphs.tagging import tag
-from stylo_spark.stages.robustness import ROBUSTNESS_TABLES, vary_settings
 from stylo_spark.store.results import Result
 
 

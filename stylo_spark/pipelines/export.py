@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Iterable
 
 from stylo_spark.errors import InputError, StyloError, did_you_mean
-from stylo_spark.methods.method import Method
-from stylo_spark.methods.registry import METHODS
+from stylo_spark.methods.distances.method import Method
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.progress import log
-from stylo_spark.stages import exports
-from stylo_spark.stages.stored import StoredRun
+from stylo_spark.saved import exports
+from stylo_spark.saved.stored import StoredRun
 from stylo_spark.store import files
 from stylo_spark.store.manifest import MANIFEST
 from stylo_spark.store.spreadsheets import csv_lines

@@ -6,12 +6,12 @@ from stylo_spark.engines.choice import SparkChoice
 from stylo_spark.errors import InputError
 from stylo_spark.pipelines.start import Overrides, Path, Request, commit_job, perform, with_report
 from stylo_spark.settings import MOST_HANDS
-from stylo_spark.stages.documents import CORPUS_TABLES, write_corpus
-from stylo_spark.stages.hands import HANDS_TABLES, find_hands
-from stylo_spark.stages.ingest import ingest
-from stylo_spark.stages.inputs import Inputs
+from stylo_spark.stages.fit.references import offered
+from stylo_spark.stages.ingest.corpus import ingest
+from stylo_spark.stages.ingest.documents import CORPUS_TABLES, write_corpus
+from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.job import Job
-from stylo_spark.stages.references import offered
+from stylo_spark.stages.paragraphs.hands import HANDS_TABLES, find_hands
 from stylo_spark.store.results import Result
 
 

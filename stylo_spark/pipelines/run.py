@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from stylo_spark.engines.choice import SparkChoice
-from stylo_spark.methods.method import Method
-from stylo_spark.methods.registry import chosen_methods
+from stylo_spark.methods.distances.method import Method
+from stylo_spark.methods.distances.registry import chosen_methods
 from stylo_spark.methods.verdicts.decision import candidates_among
 from stylo_spark.pipelines.start import (
     Names,
@@ -18,24 +18,24 @@ from stylo_spark.pipelines.start import (
     perform,
     with_report,
 )
-from stylo_spark.stages.attribute import Outcome, Question, attribute
-from stylo_spark.stages.authors import save_authors, sum_authors
-from stylo_spark.stages.calibrate import fit_judge
-from stylo_spark.stages.changes import write_changes
-from stylo_spark.stages.clusters import write_clusters
-from stylo_spark.stages.describe import describe
-from stylo_spark.stages.documents import CORPUS_TABLES, write_corpus
-from stylo_spark.stages.guards import refuse_losses
-from stylo_spark.stages.ingest import Corpus, ingest
-from stylo_spark.stages.inputs import Inputs
+from stylo_spark.stages.attribution.attribute import Outcome, Question, attribute
+from stylo_spark.stages.attribution.calibrate import fit_judge
+from stylo_spark.stages.attribution.works import judge_works
+from stylo_spark.stages.explore.clusters import write_clusters
+from stylo_spark.stages.explore.describe import describe
+from stylo_spark.stages.explore.neighbours import Searched, find_neighbours
+from stylo_spark.stages.fit.authors import save_authors, sum_authors
+from stylo_spark.stages.fit.models import build_models, suited_to
+from stylo_spark.stages.ingest.corpus import Corpus, ingest
+from stylo_spark.stages.ingest.documents import CORPUS_TABLES, write_corpus
+from stylo_spark.stages.ingest.inputs import Inputs
+from stylo_spark.stages.ingest.quotations import leave_out_shared
 from stylo_spark.stages.job import Job
-from stylo_spark.stages.models import build_models, suited_to
-from stylo_spark.stages.neighbours import Searched, find_neighbours
-from stylo_spark.stages.previous import Previous
-from stylo_spark.stages.quotations import leave_out_shared
-from stylo_spark.stages.state import RunState
-from stylo_spark.stages.unchanged import basis_of, copy_answers
-from stylo_spark.stages.works import judge_works
+from stylo_spark.stages.nights.changes import write_changes
+from stylo_spark.stages.nights.guards import refuse_losses
+from stylo_spark.stages.nights.previous import Previous
+from stylo_spark.stages.nights.state import RunState
+from stylo_spark.stages.nights.unchanged import basis_of, copy_answers
 from stylo_spark.store.results import Result
 
 ANSWERS = (

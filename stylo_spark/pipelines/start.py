@@ -14,10 +14,10 @@ from stylo_spark.markers.lexicon import Lexicon, english_function_words, parse_w
 from stylo_spark.progress import log, plural
 from stylo_spark.report import remove_report, write_report
 from stylo_spark.settings import MarkerSettings, Settings
-from stylo_spark.stages.compact import compact
-from stylo_spark.stages.ingest import Corpus
-from stylo_spark.stages.inputs import Inputs, find_inputs, with_rows
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.ingest.inputs import Inputs, find_inputs, with_rows
 from stylo_spark.stages.job import Job
+from stylo_spark.stages.nights.compact import compact
 from stylo_spark.store import files
 from stylo_spark.store.cache import Cache
 from stylo_spark.store.damage import clear_cache

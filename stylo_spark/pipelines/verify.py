@@ -14,7 +14,7 @@ from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.verification.sides import Habit, Profiles, Whitenings, own_words
 from stylo_spark.methods.verification.wording import conclusion, strength
 from stylo_spark.progress import plural, stage
-from stylo_spark.stages.references import built_in, find_reference
+from stylo_spark.stages.fit.references import built_in, find_reference
 
 Path = str | os.PathLike
 

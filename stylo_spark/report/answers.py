@@ -1,7 +1,7 @@
 """Who wrote the questioned texts. Defines `answers`, one row a text, which other sections read."""
 
-from stylo_spark.methods.method import VerdictMethod
-from stylo_spark.methods.registry import METHODS
+from stylo_spark.methods.distances.method import VerdictMethod
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.methods.hands import HANDS
 from stylo_spark.methods.paragraphs.registry import PARAGRAPH_METHODS
-from stylo_spark.methods.registry import METHODS
 
 DESCRIPTIONS = {name: method.description for name, method in (METHODS | PARAGRAPH_METHODS).items()} | {
     HANDS: "Changes of style within the text itself, with no known text by any of its writers"

@@ -1,6 +1,6 @@
 """What `evaluate` found under other settings: the questioned texts' nearest authors, and a consensus tree."""
 
-from stylo_spark.methods.trees import stored_tree
+from stylo_spark.methods.distances.trees import stored_tree
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader
 from stylo_spark.report.trees import laid_out

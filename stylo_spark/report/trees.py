@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.methods.products import unit
-from stylo_spark.methods.trees import Fork, ward
+from stylo_spark.methods.distances.trees import Fork, ward
+from stylo_spark.methods.features.products import unit
 from stylo_spark.report.reader import Json
 
 

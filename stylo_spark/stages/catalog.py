@@ -17,10 +17,10 @@ from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.shards import load_passages, load_streams
 from stylo_spark.markers.streams import PassageCounts, Streams
-from stylo_spark.methods.features import Features, Rows, Tally, stack, take, unpack
-from stylo_spark.methods.grams import VIEW_OF
+from stylo_spark.methods.features.grams import VIEW_OF
+from stylo_spark.methods.features.tally import Features, Rows, Tally, stack, take, unpack
 from stylo_spark.methods.models import Fitted
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.stages.tasks import runs_of
 from stylo_spark.store import files
 from stylo_spark.store.arrays import array_groups, load_arrays

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.search import aligned_zeros
-from stylo_spark.methods.search import sparse
+from stylo_spark.methods.search.pairs import sparse
 
 
 @cache

@@ -5,7 +5,7 @@ from scipy.sparse import block_diag, csr_array
 
 from stylo_spark.kernels.nearest import WAITING, keep_nearest
 from stylo_spark.kernels.screens import screen_of
-from stylo_spark.methods.search import sparse
+from stylo_spark.methods.search.pairs import sparse
 from tests.kernels.inputs import randoms, sparse_rows
 from tests.kernels.references import written
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from stylo_spark.kernels import products
 from stylo_spark.kernels.vectors import LANES_32
-from stylo_spark.methods.products import Tiled
+from stylo_spark.methods.features.products import Tiled
 from tests.kernels.inputs import randoms, sparse_rows
 from tests.kernels.references import written
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylo_spark.kernels.sums import column_moments, root_sums, shares, sum_rows
-from stylo_spark.methods.features import with_values
+from stylo_spark.methods.features.tally import with_values
 from tests.kernels.inputs import randoms, sparse_rows
 from tests.kernels.references import reference
 

@@ -13,7 +13,7 @@ from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import VIEWS
-from stylo_spark.methods.grams import MOST_PASSAGES, Grams
+from stylo_spark.methods.features.grams import MOST_PASSAGES, Grams
 from tests.corpora import prose
 
 COUNTER, KNOWN = Counter(Lexicon(())), ["the", "of", "λόγοσ"]

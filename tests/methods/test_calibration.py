@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from stylo_spark.methods.features import Tally
-from stylo_spark.methods.method import Cosines
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.distances.method import Cosines
+from stylo_spark.methods.features.tally import Tally
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.verdicts import verdict
 from stylo_spark.methods.verdicts.calibration import calibrate
 from stylo_spark.methods.verdicts.decision import Case, decide, leaders, standings

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from stylo_spark.methods import directions
 from stylo_spark.methods.directions import Lent, LowRankWhitening, Variation
-from stylo_spark.methods.features import Tally
+from stylo_spark.methods.features.tally import Tally
 from stylo_spark.methods.whitening import BETWEEN_WORKS_WEIGHT, length_bias
 
 WIDTH, WORKS = 30, np.arange(240) % 24

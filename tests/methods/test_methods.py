@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from stylo_spark.methods.delta import Burrows, CosineDelta
-from stylo_spark.methods.features import Tally
-from stylo_spark.methods.grams import OWN_WORDS
-from stylo_spark.methods.kld import MIXTURE, KldMixed, KldTags
-from stylo_spark.methods.method import Comparison, HeldOut
+from stylo_spark.methods.distances.delta import Burrows, CosineDelta
+from stylo_spark.methods.distances.kld import MIXTURE, KldMixed, KldTags
+from stylo_spark.methods.distances.method import Comparison, HeldOut
+from stylo_spark.methods.distances.whitened import Whitened
+from stylo_spark.methods.features.grams import OWN_WORDS
+from stylo_spark.methods.features.scaling import Scaling, rate_moments
+from stylo_spark.methods.features.tally import Tally
 from stylo_spark.methods.models import Models
-from stylo_spark.methods.scaling import Scaling, rate_moments
-from stylo_spark.methods.search import all_pairs
-from stylo_spark.methods.whitened import Whitened
+from stylo_spark.methods.search.pairs import all_pairs
 from stylo_spark.methods.whitening import (
     BETWEEN_WORKS_WEIGHT,
     SPREAD_POWER,

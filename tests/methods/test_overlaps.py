@@ -3,9 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from stylo_spark.markers.counting import Counter
-from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.methods.overlaps import (
+from stylo_spark.dedup.overlaps import (
     LONGEST_GAP,
     WINDOW,
     links,
@@ -14,8 +12,10 @@ from stylo_spark.methods.overlaps import (
     overlaps,
     with_hidden_copies,
 )
-from stylo_spark.methods.search import NOBODY
-from stylo_spark.methods.works import join_works
+from stylo_spark.dedup.works import join_works
+from stylo_spark.markers.counting import Counter
+from stylo_spark.markers.lexicon import Lexicon
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.settings import LeakSettings
 from tests.corpora import prose
 

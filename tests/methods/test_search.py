@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.nearest import Stacked, offer
-from stylo_spark.methods.search import NOBODY, Nearest, Queries, Targets, all_pairs, given_pairs
-from stylo_spark.methods.votes import CONFIDENCES, votes
+from stylo_spark.methods.search.nearest import Stacked, offer
+from stylo_spark.methods.search.pairs import NOBODY, Nearest, Queries, Targets, all_pairs, given_pairs
+from stylo_spark.methods.search.votes import CONFIDENCES, votes
 
 
 def problem(seed, n, m, overlap, jitter=1.0):
@@ -53,7 +53,9 @@ def test_search_in_any_blocks_equals_brute_force_even_below_float32s_precision(s
     queries, targets, expected = problem(seed, n, m, overlap, jitter)
     rng = np.random.default_rng(seed)
     query_works, works, block = rng.integers(0, 6, n), rng.integers(0, 6, m), rng.integers(0, 3, m)
-    with mock.patch.multiple("stylo_spark.methods.nearest", FEWEST_FOR_16_BITS=10, MOST_WORKED=seed % 3 / 2):
+    with mock.patch.multiple(
+        "stylo_spark.methods.search.nearest", FEWEST_FOR_16_BITS=10, MOST_WORKED=seed % 3 / 2
+    ):
         nearest = searched(queries, query_works, targets, works, np.arange(m), block, 5)
 
     expected = np.pad(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from stylo_spark.methods.trees import Fork, consensus, newick, stored_tree, ward_d
+from stylo_spark.methods.distances.trees import Fork, consensus, newick, stored_tree, ward_d
 from tests.newick import branches
 
 NAMES = list("abcdefghi")

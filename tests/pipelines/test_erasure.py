@@ -101,7 +101,7 @@ def test_a_removed_row_is_erased_from_the_tags_and_mended_rejects_are_not_shown(
 
 
 def test_small_files_do_not_pile_up(tmp_path, monkeypatch):
-    for module in ("compact", "reads"):
+    for module in ("nights.compact", "ingest.reads"):
         monkeypatch.setattr(f"stylo_spark.stages.{module}.MOST_SMALL", 2)
     corpus, out = write(tmp_path / "corpus", library(texts=12)), tmp_path / "out"
     first = sum(path.startswith("counts/") for path in run(corpus, out).keeps)

@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import stylo_spark
-from stylo_spark.methods.trees import consensus, newick, stored_tree, ward_d
+from stylo_spark.methods.distances.trees import consensus, newick, stored_tree, ward_d
 from tests.corpora import library, prose, rows, write
 
 # Cole has two texts in others' manner, so that some answers are wrong.

@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 import stylo_spark
 from stylo_spark import InputError, StyloError
 from stylo_spark.cli import main
-from stylo_spark.methods.registry import METHODS
-from stylo_spark.methods.trees import newick, ward_d
-from stylo_spark.stages import exports
+from stylo_spark.methods.distances.registry import METHODS
+from stylo_spark.methods.distances.trees import newick, ward_d
+from stylo_spark.saved import exports
 from stylo_spark.store import files
 from tests import reference
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, write

@@ -8,7 +8,7 @@ import pytest
 import stylo_spark
 from stylo_spark import Attributor, InputError
 from stylo_spark.settings import Settings
-from stylo_spark.stages.references import built_in, offered
+from stylo_spark.stages.fit.references import built_in, offered
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, tables, write
 
 OTHERS = [f"Writer {n}" for n in range(12)]

@@ -10,9 +10,9 @@ import pytest
 import stylo_spark
 from stylo_spark import Attributor
 from stylo_spark.cli import main
-from stylo_spark.methods.grams import VIEW_OF
+from stylo_spark.methods.features.grams import VIEW_OF
 from stylo_spark.pipelines.run import TABLES
-from stylo_spark.stages.stored import StoredRun
+from stylo_spark.saved.stored import StoredRun
 from stylo_spark.store.arrays import array_groups
 from stylo_spark.store.damage import check
 from stylo_spark.store.pruning import prune
@@ -71,7 +71,7 @@ def test_only_what_changed_is_counted_and_searched(night, tmp_path):
 
 
 def test_changes_are_found_in_ranges_of_ids(night, tmp_path, monkeypatch):
-    monkeypatch.setattr("stylo_spark.stages.changes.BUCKET_TEXTS", 6)
+    monkeypatch.setattr("stylo_spark.stages.nights.changes.BUCKET_TEXTS", 6)
     corpus = write(tmp_path / "corpus", library() | {"Brook/gone.txt": prose("Brook", "gone")})
     night("--method", "whitened")
     (corpus / "Brook/gone.txt").unlink()

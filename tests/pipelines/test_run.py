@@ -11,8 +11,8 @@ import pytest
 
 from stylo_spark import Attributor
 from stylo_spark.cli import main
-from stylo_spark.methods.kld import MIXTURE
-from stylo_spark.methods.registry import METHODS
+from stylo_spark.methods.distances.kld import MIXTURE
+from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.pipelines.run import TABLES
 from tests import reference
 from tests.corpora import library, prose, rows, tables, write

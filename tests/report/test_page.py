@@ -11,8 +11,8 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize, scale
 
 from stylo_spark.configuration import read_settings
-from stylo_spark.methods.features import Tally
-from stylo_spark.methods.styles import style_coordinates
+from stylo_spark.methods.distances.styles import style_coordinates
+from stylo_spark.methods.features.tally import Tally
 from stylo_spark.report import answers, checks, coauthors, texts
 from stylo_spark.report.trees import dendrogram
 from stylo_spark.settings import Settings

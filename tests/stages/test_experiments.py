@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylo_spark.stages.experiments import FRAGMENT_START, fragment_cuts
+from stylo_spark.stages.evaluation.experiments import FRAGMENT_START, fragment_cuts
 
 
 @given(st.lists(st.integers(0, 6000), unique=True, max_size=8), st.integers(1, 1500))

@@ -1,5 +1,5 @@
 from stylo_spark.corpus import Source
-from stylo_spark.stages.inputs import MOST_SAMPLES, Inputs
+from stylo_spark.stages.ingest.inputs import MOST_SAMPLES, Inputs
 from tests.corpora import write
 
 

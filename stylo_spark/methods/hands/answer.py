@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from stylo_spark.markers.paragraphs import Spans, find_paragraphs, find_words
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
-from stylo_spark.methods.grams import WORDS
+from stylo_spark.methods.features.grams import WORDS
 from stylo_spark.methods.hands.count import FEWEST_WINDOWS, Count, count_hands
 from stylo_spark.methods.hands.windows import Windows, by_paragraph, overlap_of
 from stylo_spark.methods.paragraphs.attribution import WINDOW_WORDS, Attribution, WindowScores, word_shares
+from stylo_spark.methods.paragraphs.markov import DRAWS
 from stylo_spark.methods.paragraphs.rows import Array
-from stylo_spark.methods.paragraphs.segmentation import DRAWS
 from stylo_spark.methods.verification.sides import Whitenings
 from stylo_spark.methods.view_models import ViewModels
 

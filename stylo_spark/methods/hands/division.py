@@ -7,8 +7,8 @@ from scipy.linalg import helmert
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from stylo_spark.methods.paragraphs.markov import DRAWS, Account, ParagraphScores, draw_shares, explain
 from stylo_spark.methods.paragraphs.rows import Array
-from stylo_spark.methods.paragraphs.segmentation import DRAWS, Account, ParagraphScores, draw_shares, explain
 
 NEAR = 2  # Windows so few apart share a scene, and so never vouch for each other.
 SMOOTHING = 1.5  # windows, for the first guess

@@ -9,6 +9,7 @@ from scipy.linalg import helmert
 from stylo_spark.methods.paragraphs.attribution import Attribution, WindowScores, held_out_metrics
 from stylo_spark.methods.paragraphs.classifier import Classifier, ParagraphFeatures, held_out_scores
 from stylo_spark.methods.paragraphs.contests import ContestResult, contests_of, cross_table
+from stylo_spark.methods.paragraphs.markov import ParagraphScores, segment
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
 from stylo_spark.methods.paragraphs.review import Review
 from stylo_spark.methods.paragraphs.rows import (
@@ -18,7 +19,6 @@ from stylo_spark.methods.paragraphs.rows import (
     folds_by_group,
     works_or_stretches,
 )
-from stylo_spark.methods.paragraphs.segmentation import ParagraphScores, segment
 from stylo_spark.methods.verification.sides import Whitenings
 
 FOLDS = 5

@@ -14,14 +14,14 @@ from stylo_spark.markers.ragged import equal_parts, spans, starts_of
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
 from stylo_spark.markers.views import LETTER_VIEWS
+from stylo_spark.methods.features.vocabulary import root_rates
 from stylo_spark.methods.hands.count import FEWEST_WINDOWS
 from stylo_spark.methods.hands.division import Products, divide
 from stylo_spark.methods.hands.windows import Windows, by_paragraph, overlap_of
+from stylo_spark.methods.paragraphs.markov import Segmentation
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.paragraphs.segmentation import Segmentation
 from stylo_spark.methods.verification.sides import Whitenings
 from stylo_spark.methods.view_models import ViewModels
-from stylo_spark.methods.vocabulary import root_rates
 from stylo_spark.settings import ModelSettings
 
 WINDOW_TOKENS, MOST_WINDOWS = 300, 4000

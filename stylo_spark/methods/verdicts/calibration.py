@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from scipy.special import expit
 
 from stylo_spark.kernels.compiled import F64
-from stylo_spark.methods.features import Rows
+from stylo_spark.methods.distances.method import Weights
+from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.logistic import logistic
-from stylo_spark.methods.method import Weights
 from stylo_spark.methods.verdicts.probes import REACH, TRIAL_WORDS
 from stylo_spark.methods.verdicts.trials import LOG_SHARPNESS, TRIALS_A_WORK, Standings, Trials
 from stylo_spark.methods.verification.ratios import Ratios

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from stylo_spark.corpus import named_authors
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.kernels.ranking import keep_highest
-from stylo_spark.methods.features import Rows, Tally, row_sums
-from stylo_spark.methods.method import Cosines
-from stylo_spark.methods.search import NOBODY, Nearest
+from stylo_spark.methods.distances.method import Cosines
+from stylo_spark.methods.features.tally import Rows, Tally, row_sums
+from stylo_spark.methods.search.pairs import NOBODY, Nearest
 from stylo_spark.methods.verdicts import verdict
 from stylo_spark.methods.verdicts.calibration import Calibration
 from stylo_spark.methods.verdicts.kinds import COMPARABLE, lacks_kind

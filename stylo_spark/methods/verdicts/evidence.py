@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from stylo_spark.kernels.compiled import F64, I64, Sparse
 from stylo_spark.kernels.ranking import strongest
-from stylo_spark.methods.grams import Space
-from stylo_spark.methods.method import Comparison, Cosines, VerdictMethod, Weights
-from stylo_spark.methods.search import NOBODY, Nearest, sparse
+from stylo_spark.methods.distances.method import Comparison, Cosines, VerdictMethod, Weights
+from stylo_spark.methods.features.grams import Space
+from stylo_spark.methods.search.pairs import NOBODY, Nearest, sparse
 from stylo_spark.methods.verdicts.verdict import Verdicts
 
 

@@ -6,9 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.method import Comparison, Cosines, VerdictMethod, Weights, combined, of_letters
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.distances.method import (
+    Comparison,
+    Cosines,
+    VerdictMethod,
+    Weights,
+    combined,
+    of_letters,
+)
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.verdicts.calibration import Calibration
 from stylo_spark.methods.verdicts.decision import Case, decide
 from stylo_spark.methods.verdicts.kinds import Kinds

@@ -9,9 +9,9 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.features import Rows, Tally
-from stylo_spark.methods.products import Tiled
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.features.products import Tiled
+from stylo_spark.methods.features.tally import Rows, Tally
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.store.arrays import Arrays
 
 KIND_WORDS = 100

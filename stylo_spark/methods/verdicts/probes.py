@@ -3,7 +3,7 @@
 import numpy as np
 
 from stylo_spark.markers.streams import Streams
-from stylo_spark.methods.features import Rows
+from stylo_spark.methods.features.tally import Rows
 
 # No length is longer than the last, since a text is judged by a sample of about that many words.
 TRIAL_WORDS = np.array([60, 125, 250, 500, 1000, 2000, 4000, 10_000, 30_000])

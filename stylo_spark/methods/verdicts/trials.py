@@ -7,9 +7,9 @@ from scipy.special import softmax
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.method import Cosines, Weights, combined
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.distances.method import Cosines, Weights, combined
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.verification.ratios import Pairs
 
 LEADERS = 24  # the authors whose cosines a trial keeps

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stylo_spark.kernels.compiled import F64
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.search import NOBODY
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.search.pairs import NOBODY
 
 NAMED = -1
 REASONS = (

@@ -9,8 +9,8 @@ from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.streams import PASSAGE_TOKENS, Streams
 from stylo_spark.methods.directions import Directions
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.products import means_of, mixtures, unit
+from stylo_spark.methods.features.products import means_of, mixtures, unit
+from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.verification.ratios import beyond_impostors
 
 GROUPS = 3  # of writers. Each is tried with a whitening of the others.

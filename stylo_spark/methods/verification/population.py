@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from stylo_spark.kernels.compiled import F64, U64
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.features import Rows
-from stylo_spark.methods.grams import WORDS
+from stylo_spark.methods.features.grams import WORDS
+from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.verification.pairing import Pairing
 from stylo_spark.methods.verification.ratios import Pairs, Ratios
 from stylo_spark.store.arrays import Arrays

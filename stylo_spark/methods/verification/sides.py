@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from stylo_spark.dedup import overlaps
+from stylo_spark.dedup.works import first_with_same
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.markers.counting import Counter, Counts, Cuts
 from stylo_spark.markers.streams import Streams
-from stylo_spark.methods import overlaps
 from stylo_spark.methods.directions import LowRankWhitening
-from stylo_spark.methods.features import Features, row_sums
-from stylo_spark.methods.grams import WORDS, counts_of, roots_of
+from stylo_spark.methods.features.grams import WORDS, counts_of, roots_of
+from stylo_spark.methods.features.tally import Features, row_sums
 from stylo_spark.methods.reference import Reference
 from stylo_spark.methods.verification.population import Population
 from stylo_spark.methods.verification.ratios import beyond_impostors
-from stylo_spark.methods.works import first_with_same
 from stylo_spark.settings import LeakSettings
 
 # Between two sides, even a shared paragraph would count for much.

@@ -15,12 +15,12 @@ from stylo_spark.methods.reference import Reference
 from stylo_spark.methods.verification.sides import Whitenings
 from stylo_spark.progress import log, plural
 from stylo_spark.settings import ParagraphSettings
+from stylo_spark.stages.fit.references import Offer
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.panels import WORDS_A_TASK, Panel
 from stylo_spark.stages.paragraphs.screening import for_language
 from stylo_spark.stages.paragraphs.tables import TextRows
 from stylo_spark.stages.paragraphs.tagging import WORDS_A_FILE
-from stylo_spark.stages.references import Offer
 from stylo_spark.stages.tasks import batches_of
 from stylo_spark.store.parquet import TableWriter
 

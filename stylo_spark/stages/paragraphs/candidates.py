@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from stylo_spark.corpus import author_key
 from stylo_spark.errors import InputError
-from stylo_spark.methods.search import NOBODY
-from stylo_spark.stages.documents import Notice
-from stylo_spark.stages.ingest import Corpus
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.ingest.documents import Notice
 
 NOT_ATTRIBUTED = "not-attributed"
 MOST_CANDIDATES = 30

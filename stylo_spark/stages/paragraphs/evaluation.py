@@ -17,7 +17,7 @@ from stylo_spark.methods.paragraphs.method import ParagraphMethod
 from stylo_spark.methods.paragraphs.rows import Paragraphs, Solo
 from stylo_spark.progress import log
 from stylo_spark.settings import ParagraphSettings, Settings
-from stylo_spark.stages.documents import Notice
+from stylo_spark.stages.ingest.documents import Notice
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.candidates import SoloTexts
 from stylo_spark.stages.paragraphs.panels import Panel

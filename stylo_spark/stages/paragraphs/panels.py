@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from stylo_spark.dedup.overlaps import merged_ranges
 from stylo_spark.markers.counting import END, Cuts
 from stylo_spark.markers.tag_shards import TagPlace, load_tags
 from stylo_spark.markers.tagwords import Tagged
-from stylo_spark.methods.overlaps import merged_ranges
 from stylo_spark.methods.paragraphs.rows import Array, Solo
 from stylo_spark.methods.paragraphs.training import solo_rows
 from stylo_spark.settings import ParagraphSettings
-from stylo_spark.stages.ingest import Corpus
+from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.candidates import Document, SoloTexts
 from stylo_spark.stages.paragraphs.tagging import Tagging, tag, write_texts

@@ -11,7 +11,7 @@ from stylo_spark.methods.paragraphs.method import ParagraphMethod
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
 from stylo_spark.methods.paragraphs.training import rows_within, solo_rows
 from stylo_spark.settings import ParagraphSettings
-from stylo_spark.stages.documents import Notice
+from stylo_spark.stages.ingest.documents import Notice
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.candidates import NOT_ATTRIBUTED, too_little
 from stylo_spark.stages.paragraphs.panels import WORDS_A_TASK, Panel

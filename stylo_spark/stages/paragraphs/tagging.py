@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from stylo_spark.markers.tag_shards import TAG_INDEX, TagPlace, load_texts, merge_tags, save_tags
 from stylo_spark.markers.tagwords import TAGGING_VERSION
-from stylo_spark.stages.count import TOKENIZER
-from stylo_spark.stages.ingest import Corpus
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.ingest.count import TOKENIZER
+from stylo_spark.stages.ingest.reading import Found, read_again
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.candidates import Document
-from stylo_spark.stages.reading import Found, read_again
 from stylo_spark.stages.tasks import batches_of
 from stylo_spark.store.cache import KEY, Shelf
 from stylo_spark.store.fingerprints import fingerprint

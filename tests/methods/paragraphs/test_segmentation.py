@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stylo_spark.methods.paragraphs.segmentation import ParagraphScores, segment
+from stylo_spark.methods.paragraphs.markov import ParagraphScores, segment
 
 TWO = np.array([[-1.0], [1.0]])
 THREE = np.array([[-1.0, -0.6], [1.0, -0.6], [0.0, 1.1]])

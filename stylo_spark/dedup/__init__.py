@@ -1,0 +1,1 @@
+"""Copies, quotations and works: what must not vouch for itself."""

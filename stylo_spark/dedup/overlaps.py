@@ -1,0 +1,208 @@
+"""Copies and shared passages, from sampled shingles, at a cost that grows with the text, not its pairs."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stylo_spark.kernels.shingles import SAMPLE, SHINGLE_WORDS, Shingles
+from stylo_spark.markers.counting import Cuts
+from stylo_spark.markers.ragged import places_within, spans, starts_of
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.settings import LeakSettings
+
+# Texts that share a shingle stand in a queue. Each is linked to this many before it and to the longest
+# of all, so a licence in a million files costs a few million links.
+WINDOW = 3
+MOST_PARTNERS = 32  # of one text that are examined for hidden copies
+MOST_REPEATS = 16  # of one shingle in one text that are followed
+FEWEST_SHINGLES = 3  # in a shared run of words
+LONGEST_GAP = 8 * SAMPLE  # words without a common shingle that end a run; a true copy seldom has such a gap
+# A run needs this share of the shingles that an exact copy would have. Editions keep more; chance, less.
+LEAST_DENSITY = 0.45
+
+OCCURRENCE = np.dtype(
+    [("hash", "<u8"), ("text", "<i4"), ("position", "<i4"), ("likeness", "<u4"), ("words", "<i4")]
+)
+LINK = np.dtype([("pair", "<i8"), ("first", "<i4"), ("second", "<i4")])  # two texts, and the position in each
+
+
+class Overlaps(NamedTuple):
+    copies: NDArray[np.int64]  # (n, 2) pairs of texts
+    passages: NDArray[np.int64]  # (n, 4): a text, the text that it shares with, first word, end word
+    copied: NDArray[np.int64]  # (n, 4) the same for the pairs that are copies, which `passages` leaves out
+
+    @classmethod
+    def joined(cls, parts: Iterable["Overlaps"]) -> "Overlaps":
+        none = (np.zeros((0, width), np.int64) for width in (2, 4, 4))
+        return cls(*map(np.vstack, zip(none, *parts, strict=True)))
+
+    def with_copies(self, pairs: np.ndarray) -> "Overlaps":
+        gone = among(self.passages, pairs)
+        copied = np.vstack([self.copied, self.passages[gone]])
+        return Overlaps(np.vstack([self.copies, pairs]), self.passages[~gone], copied)
+
+
+def occurrences(stored: Shingles, rows: Rows, texts: Rows, words: Rows) -> np.ndarray:
+    """The shingles of these `rows`, which are these `texts`; `words` is every text's length."""
+    chosen, sizes = spans(stored.sizes, rows), stored.sizes[rows]
+    found = np.empty(len(chosen), OCCURRENCE)
+    found["hash"], found["position"] = stored.hashes[chosen], stored.positions[chosen]
+    found["text"], found["words"] = np.repeat(texts, sizes), np.repeat(words[texts], sizes)
+    least = np.minimum.reduceat(found["hash"], starts_of(sizes)[sizes > 0])
+    found["likeness"] = np.repeat(least.astype(np.uint32), sizes[sizes > 0])
+    return found
+
+
+def links(found: np.ndarray) -> np.ndarray:
+    """`found` holds all the occurrences of the shingles that it has."""
+    found = found.take(np.argsort(found["hash"]))
+    repeated = found["hash"][1:] == found["hash"][:-1]
+    found = found[np.append(repeated, False) | np.append(False, repeated)] if len(found) else found
+    if not len(found):
+        return np.zeros(0, LINK)
+    # Near-copies tend to have the same least fingerprint, so `likeness` stands them side by side.
+    found = found[
+        np.lexsort((found["position"], found["text"], found["words"], found["likeness"], found["hash"]))
+    ]
+    # A text that repeats a shingle is in the queue once; its repeats follow its first occurrence's links.
+    new_hash = np.append(True, found["hash"][1:] != found["hash"][:-1])
+    new_text = new_hash | np.append(True, found["text"][1:] != found["text"][:-1])
+    queue, repeats = np.flatnonzero(new_text), np.diff(np.flatnonzero(np.append(new_text, True)))
+    heads = np.flatnonzero(new_hash[queue])
+    sizes = np.diff(np.append(heads, len(queue)))
+    place = places_within(sizes)
+
+    later = [np.flatnonzero(place >= step) for step in range(1, WINDOW + 1)]
+    earlier = [entries - step for step, entries in enumerate(later, 1)]
+    ranked = found["words"][queue].astype(np.int64) << 32 | np.arange(len(queue))
+    longest = np.repeat(np.maximum.reduceat(ranked, heads) & 0xFFFFFFFF, sizes)
+    far = np.flatnonzero(np.abs(np.arange(len(queue)) - longest) > WINDOW)
+    a, b = np.concatenate([*later, far]), np.concatenate([*earlier, longest[far]])
+
+    count = np.maximum(repeats[a], repeats[b]).clip(max=MOST_REPEATS)
+    nth, a, b = places_within(count), np.repeat(a, count), np.repeat(b, count)
+    one, other = queue[a] + np.minimum(nth, repeats[a] - 1), queue[b] + np.minimum(nth, repeats[b] - 1)
+    swap = found["text"][one] > found["text"][other]
+    one, other = np.where(swap, other, one), np.where(swap, one, other)
+    made = np.empty(len(one), LINK)
+    made["pair"] = found["text"][one].astype(np.int64) << 32 | found["text"][other]
+    made["first"], made["second"] = found["position"][one], found["position"][other]
+    return made
+
+
+def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlaps:
+    """`linked` holds all the links of the pairs that it has; `words` is every text's length."""
+    copy_share, passage_words = settings.copy_share if settings.copies else np.inf, settings.passage_words
+    linked = linked[np.argsort(linked["pair"])]
+    pairs, pair, hits = np.unique(linked["pair"], return_inverse=True, return_counts=True)
+    texts = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
+    # Most pairs share one stock phrase.
+    enough = hits >= np.maximum(
+        FEWEST_SHINGLES, LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SAMPLE / 1.5
+    )
+    linked, pair = linked[enough[pair]], pair[enough[pair]]
+
+    is_copy, passages = np.zeros(len(pairs), bool), []
+    for side, field in enumerate(("first", "second")):
+        owner, start, stop = _runs(pair, linked[field])
+        length = words[texts[owner, side]]
+        # On average the shared words go on for one sampling gap beyond the outermost shingles.
+        start = np.where(start < 3 * SAMPLE, 0, start - SAMPLE)
+        stop = np.where(stop > length - 3 * SAMPLE, length, stop + SAMPLE)
+        is_copy |= (
+            np.bincount(owner, stop - start, minlength=len(pairs)) >= copy_share * words[texts[:, side]]
+        )
+        passages.append(np.column_stack([texts[owner, side], texts[owner, 1 - side], start, stop, owner]))
+    found = np.vstack(passages)
+    in_copy, long = is_copy[found[:, 4]], found[:, 3] - found[:, 2] >= passage_words
+    return Overlaps(texts[is_copy], found[long & ~in_copy, :4], found[in_copy, :4])
+
+
+def _runs(pair: Rows, positions: Rows) -> tuple[Rows, Rows, Rows]:
+    """The dense runs of common shingles in one text of each pair: the pair, first word and end word."""
+    keys = np.unique(pair.astype(np.int64) << 32 | positions)
+    first = np.flatnonzero(np.diff(keys, prepend=-(2**32)) > LONGEST_GAP)
+    last = np.append(first[1:], len(keys))[: len(first)] - 1
+    start, stop = keys[first] & 0xFFFFFFFF, (keys[last] & 0xFFFFFFFF) + SHINGLE_WORDS
+    hits = last - first + 1
+    dense = (hits >= FEWEST_SHINGLES) & (hits * SAMPLE >= LEAST_DENSITY * (stop - start))
+    return keys[first][dense] >> 32, start[dense], stop[dense]
+
+
+def with_hidden_copies(found: Overlaps, words: Rows, settings: LeakSettings) -> Overlaps:
+    texts = mostly_shared(found.passages, words, settings)
+    return found.with_copies(hidden_copies(found.passages, texts, words, settings))
+
+
+def mostly_shared(passages: np.ndarray, words: Rows, settings: LeakSettings) -> Rows:
+    """The texts that may be hidden copies. `passages` holds all the rows of the texts that it has."""
+    texts, text = np.unique(passages[:, 0], return_inverse=True)
+    least = settings.copy_share * words.clip(1) if settings.copies else np.full(len(words), np.inf)
+    ample = np.bincount(text, passages[:, 3] - passages[:, 2], len(texts)) >= least[texts]
+    by_text = ranges_by_text(passages[ample[text]])
+    return np.array([text for text, ranges in by_text.items() if size_of(ranges) >= least[text]], np.int64)
+
+
+def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: LeakSettings) -> np.ndarray:
+    """Two copies need not be linked along a passage that many texts share, but both are to its longest text.
+
+    So what two texts share with the same stretch of a third counts as shared between them.
+    `passages` holds the rows of these `texts`, and of those that they share with.
+    """
+    copy_share, passages = settings.copy_share, passages[np.lexsort(passages.T[::-1])]
+    keys = passages[:, 0] << 32 | passages[:, 1]
+
+    def shared(text: int, other: int) -> list[tuple[int, int]]:
+        low, high = np.searchsorted(keys, [text << 32 | other, text << 32 | other + 1])
+        return [(start, stop) for start, stop in passages[low:high, 2:].tolist()]
+
+    def size(ranges: list[tuple[int, int]]) -> int:
+        return size_of(merged_ranges(ranges))
+
+    copies = []
+    for text in texts.tolist():
+        low, high = np.searchsorted(keys, [text << 32, text + 1 << 32])
+        others = np.unique(passages[low:high, 1]).tolist()[:MOST_PARTNERS]
+        for other in others:
+            ranges = shared(text, other)
+            for third in others:
+                ours, theirs = shared(third, text), shared(third, other)
+                if theirs and size(ours + theirs) - size(theirs) <= (1 - copy_share) * size(ours):
+                    ranges += shared(text, third)
+            if size(ranges) >= copy_share * words[text]:
+                copies.append(sorted((text, other)))
+    return np.unique(np.array(copies, np.int64).reshape(-1, 2), axis=0)
+
+
+def among(pairs: np.ndarray, others: np.ndarray) -> NDArray[np.bool_]:
+    """Which rows begin with two texts that are one of the other pairs, in either order."""
+    ours, theirs = (each[:, :2].min(axis=1) << 32 | each[:, :2].max(axis=1) for each in (pairs, others))
+    return np.isin(ours, theirs)
+
+
+def shared_passages(passages: np.ndarray, work: Rows) -> dict[int, Cuts]:
+    """The ranges of words that each text shares with another work."""
+    return ranges_by_text(passages[work[passages[:, 0]] != work[passages[:, 1]]])
+
+
+def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:
+    ranges: dict[int, list[tuple[int, int]]] = {}
+    for text, _, start, stop in passages.tolist():
+        ranges.setdefault(text, []).append((start, stop))
+    return {text: merged_ranges(ranges[text]) for text in sorted(ranges)}
+
+
+def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    merged: list[tuple[int, int]] = []
+    for start, stop in sorted(ranges):
+        if merged and start <= merged[-1][1] + LONGEST_GAP:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], stop))
+        else:
+            merged.append((start, stop))
+    return tuple(merged)
+
+
+def size_of(ranges: Cuts) -> int:
+    return sum(stop - start for start, stop in ranges)

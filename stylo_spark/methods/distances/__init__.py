@@ -1,0 +1,1 @@
+"""The distances between texts and authors, and the trees and maps that they give."""

@@ -1,0 +1,173 @@
+"""Relative entropy between Dirichlet-smoothed models (Zhao and Zobel 2007, equations 1 and 2).
+
+A model is (count + mu * background) / (total + mu), whose logarithm is
+
+    log(mu * background) - log(total + mu) + log(1 + count / (mu * background))
+
+Only the last term depends on both the text and the marker, and it is zero wherever the count is.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import csr_array, hstack
+
+from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.held_out import log_likelihoods
+from stylo_spark.methods.distances.method import Comparison, OneClassMethod
+from stylo_spark.methods.features.tally import Features, Rows, row_sums, with_values
+from stylo_spark.methods.models import Models
+from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, every_column, sparse
+from stylo_spark.settings import Section, Settings
+
+# Function words are the paper's best markers, and pairs' divergences run twice as large as theirs.
+MIXTURE = {"words": 0.6, "tags": 0.2, "pairs": 0.2}
+
+
+class KldOptions(Section):
+    mu: float = Field(1000 * math.sqrt(10), gt=0)
+    smooth_query: bool = False
+
+
+class _Kld(OneClassMethod):
+    """Relative entropy on one family."""
+
+    section, Options = "kld", KldOptions
+
+    def __init__(self, settings: Settings, models: Models) -> None:
+        super().__init__(settings, models)
+        (self._family,) = self.families
+        self._background = models.background[self._family]
+        self._mu, self._smooth_query = self.options.mu, self.options.smooth_query
+        self._prior = self._mu * self._background
+
+    def query_entries(self, words: Rows) -> float:
+        markers = len(self._background)
+        return markers if self._smooth_query else min(markers, super().query_entries(words))
+
+    def queries(self, texts: Features, fold: int = 0) -> Queries:
+        rates = self._rates(texts)
+        offsets = row_sums(rates, rates.data * np.log2(rates.data / self._prior[rates.indices]))
+        return Queries(rates, offsets, np.zeros(len(offsets)), dense=self._smooth_query)
+
+    def targets(self, texts: Features, fold: int = 0) -> Targets:
+        tally = texts[self._family]
+        values = np.log2(1 + tally.counts.data / self._prior[tally.counts.indices])
+        return Targets(
+            with_values(tally.counts, values), np.log2(tally.totals + self._mu), np.ones(len(tally))
+        )
+
+    def to_authors(self, given: Comparison) -> F64:
+        def work() -> F64:
+            distances = all_pairs(self._queries_of(given), self.author_targets(given))
+            return given.held.put(distances, self._to_claims(given, *given.held.cells, others=False))
+
+        return given.once(self, "authors", work)
+
+    def to_everyone_else(self, given: Comparison, texts: Rows, claimed: Rows) -> F64:
+        shape = len(given.texts[self._family]), len(given.authors[self._family])
+        known = given.once(self, "others", lambda: np.full(shape, np.nan))
+        new = np.isnan(known[texts, claimed])
+        known[texts[new], claimed[new]] = self._to_claims(given, texts[new], claimed[new], others=True)
+        return known[texts, claimed]
+
+    def _queries_of(self, given: Comparison) -> Queries:
+        return given.once(self, "queries", lambda: self.queries(given.texts))
+
+    def _rates(self, texts: Features) -> csr_array:
+        tally = texts[self._family]
+        if self._smooth_query:
+            return every_column((tally.counts.toarray() + self._prior) / (tally.totals[:, None] + self._mu))
+        if tally.totals.all():
+            return tally.rates()
+        # A text with no marker at all is the background, as it would be under any smoothing.
+        counts, empty = tally.rates(), np.flatnonzero(tally.totals == 0)
+        width, at = counts.shape[1], np.repeat(counts.indptr[empty], counts.shape[1])
+        starts = counts.indptr + width * np.append(0, np.cumsum(tally.totals == 0))
+        columns = np.insert(counts.indices, at, np.tile(np.arange(width), len(empty)))
+        values = np.insert(counts.data, at, np.tile(self._background, len(empty)))
+        return csr_array((values, columns, starts), shape=counts.shape)
+
+    def _to_claims(self, given: Comparison, texts: Rows, claimed: Rows, others: bool) -> F64:
+        queries = self._queries_of(given)
+        authors, held = given.authors[self._family], given.held.sums[self._family]
+        distinct, slots = np.unique(claimed, return_inverse=True)
+        counts, totals = (
+            authors.counts[distinct].astype(float).toarray(),
+            authors.totals[distinct].astype(float),
+        )
+        if others:
+            everyone = given.of_authors(
+                self, "sum", lambda: authors.counts.sum(axis=0, dtype=np.int64).astype(float)
+            )
+            counts, totals = np.subtract(everyone, counts, out=counts), authors.totals.sum() - totals
+        held_starts = np.searchsorted(given.held.texts, np.arange(len(queries) + 1))
+        likelihoods = np.empty(len(texts))
+        log_likelihoods(
+            sparse(queries.weights),
+            (texts.astype(np.int64), claimed.astype(np.int64), slots),
+            (counts, totals + self._mu, self._prior),
+            sparse(held.counts),
+            (held_starts, given.held.works, given.held.authors.astype(np.int64), held.totals),
+            others,
+            np.zeros(len(self._prior)),
+            likelihoods,
+        )
+        return queries.offsets[texts] - likelihoods
+
+
+class KldWords(_Kld):
+    name, families = "kld-words", ("words",)
+    description = "Zhao and Zobel's relative entropy on function words"
+
+
+class KldTags(_Kld):
+    name, families = "kld-tags", ("tags",)
+    description = "Relative entropy on parts of speech"
+
+
+class KldPairs(_Kld):
+    name, families = "kld-pairs", ("pairs",)
+    description = "Relative entropy on pairs of parts of speech"
+
+
+class KldMixed(OneClassMethod):
+    name, families = "kld-mixed", tuple(MIXTURE)
+    description = "Relative entropy on function words, parts of speech and their pairs, combined"
+    section, Options = "kld", KldOptions
+
+    def __init__(self, settings: Settings, models: Models) -> None:
+        super().__init__(settings, models)
+        parts = (kind(settings, models) for kind in (KldWords, KldTags, KldPairs))
+        self._parts = [(MIXTURE[part.families[0]], part) for part in parts]
+
+    @property
+    def parts(self) -> Sequence[tuple[float, _Kld]]:
+        return self._parts
+
+    def query_entries(self, words: Rows) -> float:
+        return max(part.query_entries(words) for _, part in self._parts)
+
+    def to_authors(self, given: Comparison) -> F64:
+        return reduce(iadd, (weight * part.to_authors(given) for weight, part in self._parts))
+
+    def queries(self, texts: Features, fold: int = 0) -> Queries:
+        each = [(weight, part.queries(texts)) for weight, part in self._parts]
+        weights = hstack([weight * queries.weights for weight, queries in each], format="csr")
+        offsets = np.sum([weight * queries.offsets for weight, queries in each], axis=0)
+        return Queries(weights, offsets, np.zeros(len(offsets)))
+
+    def targets(self, texts: Features, fold: int = 0) -> Targets:
+        each = [(weight, part.targets(texts)) for weight, part in self._parts]
+        values = hstack([targets.values for _, targets in each], format="csr")
+        offsets = np.sum([weight * targets.offsets for weight, targets in each], axis=0)
+        return Targets(values, offsets, np.ones(len(offsets)))
+
+    def to_everyone_else(self, given: Comparison, texts: Rows, claimed: Rows) -> F64:
+        return np.sum(
+            [weight * part.to_everyone_else(given, texts, claimed) for weight, part in self._parts], axis=0
+        )

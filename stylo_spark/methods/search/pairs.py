@@ -1,0 +1,97 @@
+"""Exact search, for any method whose distance has this form:
+
+    query.offset + target.offset - target.scale * (Σ query.weights * target.values - query.shift)
+
+Burrows's Delta takes the smaller of each weight and value where the others take the product.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stylo_spark.kernels import search as kernels
+from stylo_spark.kernels.compiled import F64, I64
+from stylo_spark.kernels.ranking import NOBODY
+from stylo_spark.kernels.search import aligned_zeros
+from stylo_spark.kernels.vectors import LANES_64
+from stylo_spark.methods.features.tally import Rows
+
+
+@dataclass
+class Queries:
+    weights: csr_array  # (n, d)
+    offsets: F64
+    shifts: F64
+    overlap: bool = False
+    dense: bool = False  # every weight is stored, whatever the text
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+
+@dataclass
+class Targets:
+    values: csr_array  # (m, d)
+    offsets: F64
+    scales: F64
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+
+def sparse(matrix: csr_array) -> kernels.Sparse:
+    return (
+        matrix.indptr.astype(np.int32, copy=False),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data.astype(np.float64, copy=False),
+    )
+
+
+def every_column(dense: F64) -> csr_array:
+    n, d = dense.shape
+    columns, starts = np.tile(np.arange(d, dtype=np.int32), n), np.arange(n + 1, dtype=np.int32) * d
+    return csr_array((dense.ravel(), columns, starts), shape=dense.shape)
+
+
+def all_pairs(queries: Queries, targets: Targets) -> F64:
+    """For few targets that may be long, such as authors. The sparser side is the one to run along."""
+    tiled, walked = (queries.weights, targets.values) if queries.dense else (targets.values, queries.weights)
+    sums = np.empty((walked.shape[0], tiled.shape[0]))
+    tile = aligned_zeros((tiled.shape[1], LANES_64), np.float64)
+    kernels.sum_all_pairs(sparse(tiled), sparse(walked), queries.overlap, tile, np.empty(LANES_64), sums)
+    sums = np.ascontiguousarray(sums.T) if queries.dense else sums
+    sums -= queries.shifts[:, None]
+    sums *= targets.scales
+    return np.subtract(queries.offsets[:, None] + targets.offsets, sums, out=sums)
+
+
+def given_pairs(queries: Queries, targets: Targets, rows: Rows, partners: Rows) -> F64:
+    """The distance from query rows[i] to target partners[i], for each i."""
+    sums, dense = np.empty(len(rows)), np.zeros((queries.weights.shape[1], 1))
+    pairs = rows.astype(np.int64), partners.astype(np.int64)
+    kernels.sum_given_pairs(
+        sparse(queries.weights), sparse(targets.values), *pairs, queries.overlap, dense, sums
+    )
+    offsets = queries.offsets[rows] + targets.offsets[partners]
+    return offsets - targets.scales[partners] * (sums - queries.shifts[rows])
+
+
+@dataclass
+class Nearest:
+    """Each query's nearest targets so far, by their numbers. Empty places hold NOBODY, at infinity."""
+
+    distances: F64  # (n, top)
+    numbers: I64  # (n, top)
+
+    @classmethod
+    def empty(cls, n: int, top: int) -> "Nearest":
+        return cls(np.full((n, top), np.inf), np.full((n, top), NOBODY))
+
+    def merged(self, other: "Nearest", top: int) -> "Nearest":
+        distances, numbers = (
+            np.hstack([self.distances, other.distances]),
+            np.hstack([self.numbers, other.numbers]),
+        )
+        order = np.lexsort((numbers, distances))[:, :top]
+        return Nearest(np.take_along_axis(distances, order, 1), np.take_along_axis(numbers, order, 1))

@@ -1,0 +1,1 @@
+"""Reads a committed run without a job."""

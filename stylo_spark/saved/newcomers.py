@@ -1,0 +1,144 @@
+"""Finds what a text from outside shares with the corpus of a stored run, as `ingest` would have."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stylo_spark.dedup import overlaps
+from stylo_spark.dedup.quotations import left_out
+from stylo_spark.dedup.works import TRIVIAL_WORDS, first_with_same, join_works
+from stylo_spark.kernels.shingles import Shingles
+from stylo_spark.markers.counting import Counts, Cuts
+from stylo_spark.markers.ragged import places_within
+from stylo_spark.markers.shards import load_shingles, shelf_at
+from stylo_spark.methods.distances.method import HeldOut
+from stylo_spark.methods.features.tally import Features, Rows, stack
+from stylo_spark.methods.models import Fitted
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.whitening import fold_of
+from stylo_spark.settings import LeakSettings
+from stylo_spark.stages.catalog import Catalog
+from stylo_spark.stages.nights.previous import Snapshot
+from stylo_spark.stages.nights.state import SNAPSHOT_FILE
+from stylo_spark.store import files
+from stylo_spark.store.arrays import load_arrays
+from stylo_spark.store.cache import KEY, Cache
+from stylo_spark.store.results import Result
+
+KEPT_SHARDS = 32  # of about 12 MB each
+
+
+class Ties(NamedTuple):
+    cuts: Cuts
+    texts: Rows  # those of the corpus that are one work with it
+    fold: int
+    work: int  # the first of their works, or NOBODY
+
+
+class StoredCorpus:
+    def __init__(self, result: Result, fitted: Fitted, settings: LeakSettings) -> None:
+        snapshot = Snapshot(**load_arrays(files.join(result.folder, SNAPSHOT_FILE)))
+        cache = Cache(result.cache, result.keeps)
+        shelf = shelf_at(next(path for path in result.keeps if path.startswith("counts/")).rpartition("/")[0])
+        keys = pa.Array.from_buffers(KEY, len(snapshot.ids), [None, pa.py_buffer(snapshot.keys)])
+        texts = cache.locate(shelf, pa.chunked_array([keys]))
+        texts = texts.append_column("doc_id", snapshot.ids)
+        texts = texts.append_column("author", result.table("documents", ["author"])["author"])
+        catalog = Catalog.of(texts, cache.url(shelf.folder))
+        repeat = (catalog.author != NOBODY) & ~snapshot.labelled.astype(bool)
+        self.catalog = replace(catalog, work=snapshot.work, fold=snapshot.fold, fitted=fitted, repeat=repeat)
+        # Shared passages are looked for in the texts as they were before any was left out.
+        index = cache.index(shelf)
+        whole = index.take(pc.index_in(pa.array(snapshot.digests), index["digest"].combine_chunks()))
+        self._whole = catalog.relocated(catalog.everything, whole)
+        preferred = np.argsort(catalog.author == NOBODY, kind="stable")
+        self._distinct = np.sort(preferred[np.unique(first_with_same(snapshot.digests[preferred]))])
+        self._digests, self._settings = snapshot.digests[self._distinct], settings
+
+    def ties(self, counts: Counts) -> Iterator[Ties]:
+        """Each text is taken alone, so the others do not affect its answer."""
+        rows = np.arange(len(counts.words))
+        theirs = self._occurrences(np.unique(counts.shingles.hashes))
+        for row in rows:
+            ours = overlaps.occurrences(counts.shingles, rows[[row]], np.zeros(1, int), counts.words[[row]])
+            same = theirs[np.isin(theirs["hash"], ours["hash"])]
+            yield self._ties(ours, same, int(counts.words[row]), counts.shingles.digests[[row]])
+
+    def held_out(self, texts: Rows, authors: Features) -> HeldOut:
+        """Those of the texts that are in the authors' sums, to be taken out for one newcomer."""
+        catalog, texts = self.catalog, texts[self.catalog.vouches[texts]]
+        if not len(texts):
+            return HeldOut.nothing(authors)
+        shards = list(catalog.by_shard(texts))
+        features = stack([self._profile(*shard) for shard in shards])
+        owners, owner = np.unique(
+            catalog.author[np.concatenate([numbers for _, numbers in shards])], return_inverse=True
+        )
+        sums = {family: tally.sum_by(owner, len(owners)) for family, tally in features.items()}
+        emptied = np.all([sums[name].totals == authors[name].totals[owners] for name in authors], axis=0)
+        return HeldOut(sums, owners, emptied, np.zeros(len(owners), np.int64), np.arange(len(owners)))
+
+    def _profile(self, shard: int, texts: Rows) -> Features:
+        catalog = self.catalog
+        if catalog.fitted.views:
+            return catalog.fitted.profile(catalog.streams(texts))
+        return catalog.fitted.vocabulary().profile(catalog.passages(shard, texts))
+
+    def _occurrences(self, hashes: np.ndarray) -> np.ndarray:
+        found, whole = [np.zeros(0, overlaps.OCCURRENCE)], self._whole
+        if self._settings.copies or self._settings.passages:
+            for shard, numbers in whole.by_shard(self._distinct):
+                stored, rows = _sorted_shingles(whole.shard_url(shard))
+                starts = stored.hashes.searchsorted(hashes)
+                sizes = stored.hashes.searchsorted(hashes, "right") - starts
+                hits = np.repeat(starts, sizes) + places_within(sizes)
+                text_of = np.full(len(stored.sizes), NOBODY)
+                text_of[whole.row[numbers]] = numbers
+                hits = hits[text_of[rows[hits]] != NOBODY]
+                found.append(part := np.zeros(len(hits), overlaps.OCCURRENCE))
+                part["hash"], part["position"] = stored.hashes[hits], stored.positions[hits]
+                part["text"] = text_of[rows[hits]]
+                part["words"] = whole.words[part["text"]]
+        return np.concatenate(found)
+
+    def _ties(self, ours: np.ndarray, theirs: np.ndarray, length: int, digest: np.ndarray) -> Ties:
+        """Among the newcomer, which is number 0, and the texts that have a shingle of it."""
+        catalog, settings = self.catalog, self._settings
+        twin = self._distinct[(self._digests == digest) & (settings.copies and length >= TRIVIAL_WORDS)]
+        theirs = theirs[~np.isin(theirs["text"], twin)]
+        others, number = np.unique(theirs["text"], return_inverse=True)
+        theirs["text"], ours["likeness"] = number + 1, 0
+        # An exact copy stands in its twin's place.
+        author = np.append(catalog.author[twin] if len(twin) else NOBODY, catalog.author[others])
+        work = np.append(catalog.work[twin] if len(twin) else NOBODY, catalog.work[others])
+        words, titles = np.append(length, self._whole.words[others]), first_with_same(work)
+
+        def works_of(copies: np.ndarray) -> Rows:
+            return join_works(titles, copies, words, author != NOBODY).work
+
+        linked = overlaps.links(np.concatenate([ours, theirs]))
+        found = overlaps.with_hidden_copies(overlaps.overlaps(linked, words, settings), words, settings)
+        copies, cuts = (
+            left_out(found, words, author, titles, works_of) if settings.passages else (found.copies, {})
+        )
+        joined = works_of(copies)
+        texts = np.flatnonzero(np.isin(catalog.work, work[joined == joined[0]]))
+        trained = texts[catalog.vouches[texts]]
+        fold = np.concatenate([catalog.fold[trained], catalog.fold[texts], fold_of(digest)])[0]
+        return Ties(cuts.get(0, ()), texts, int(fold), int(np.append(catalog.work[texts], NOBODY)[0]))
+
+
+@lru_cache(maxsize=KEPT_SHARDS)
+def _sorted_shingles(url: str) -> tuple[Shingles, Rows]:
+    """In order of hash, and the row of each."""
+    stored = load_shingles(url)
+    order, rows = (
+        np.argsort(stored.hashes),
+        np.repeat(np.arange(len(stored.sizes), dtype=np.int32), stored.sizes),
+    )
+    return stored._replace(hashes=stored.hashes[order], positions=stored.positions[order]), rows[order]

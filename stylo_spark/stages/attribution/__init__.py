@@ -1,0 +1,1 @@
+"""Compares each text with the authors, and writes the answers."""

@@ -1,0 +1,69 @@
+"""The table `work_verdicts`: the questioned texts of each labelled work, judged as one text."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stylo_spark.markers.ragged import groups
+from stylo_spark.methods.distances.registry import verdict_method
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.verdicts.verdict import no_verdicts
+from stylo_spark.stages.attribution.attribute import Question
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.rows import spelled_out, verdict_rows
+from stylo_spark.stages.tasks import batches_of
+
+MOST_WORDS = 100_000  # of one work, whose texts are sampled beyond this
+TASK_WORDS, LEAST_COST = 4_000_000, 2000  # a work's profile costs as much as that many words, at least
+
+Work = tuple[
+    str, int, int, Rows
+]  # its label, its numbers of texts and of words, and the texts to judge it by
+
+
+def judge_works(job: Job, corpus: Corpus, question: Question) -> None:
+    catalog, titles = question.modelled.catalog.value, corpus.texts["work"]
+    if not verdict_method(question.modelled.methods.value):
+        return
+    texts = catalog.everything[(catalog.author == NOBODY) & titles.is_valid().to_numpy(zero_copy_only=False)]
+    names = titles.take(texts).unique().sort()
+    works: list[Work] = []
+    by_name = groups(pc.index_in(titles.take(texts), names).to_numpy())
+    for name, members in zip(names.to_pylist(), by_name, strict=True):
+        own = texts[members]
+        distinct = own if catalog.repeat[own].all() else own[~catalog.repeat[own]]
+        words = int(catalog.words[distinct].sum())
+        works.append((name, len(own), words, distinct[:: max(1, words // MOST_WORDS)]))
+    costs = [max(LEAST_COST, catalog.words[judged].sum()) for *_, judged in works]
+    tasks = batches_of(works, costs, TASK_WORDS, job.engine.partitions)
+    job.engine.map("judge works", partial(_judge, question), list(enumerate(tasks)))
+
+
+def _judge(question: Question, task: tuple[int, list[Work]]) -> None:
+    catalog, method = question.modelled.catalog.value, verdict_method(question.modelled.methods.value)
+    assert method
+    assert question.tables
+    names, counts, words, members = zip(*task[1], strict=True)
+    firsts, nobody = np.array([texts[0] for texts in members]), np.full(len(members), NOBODY)
+    order: list[Rows] = [np.arange(len(firsts))]
+    parts = [verdict_rows(firsts, nobody, no_verdicts(len(firsts)))]
+    if question.judge:
+        streams = catalog.streams(np.concatenate(members))
+        starts = np.cumsum([0, *map(len, members[:-1])])
+        features = catalog.fitted.profile(streams._replace(lengths=np.add.reduceat(streams.lengths, starts)))
+        order, parts = [], []
+        for rows, given in question.authors.value.comparisons(catalog, firsts, features):
+            case = question.judge.hear(method, given, catalog.work[firsts[rows]]).case
+            verdicts = question.judge.decide(
+                case, nobody[rows], given.fold, question.allowed, question.settings.verdicts
+            )
+            order.append(rows)
+            parts.append(verdict_rows(firsts[rows], nobody[rows], verdicts))
+    table = spelled_out(parts, catalog.ids, catalog.authors).take(np.argsort(np.concatenate(order)))
+    for name, values in (("work", names), ("texts", counts), ("words", words)):
+        table = table.append_column(name, pa.array(values))
+    question.tables.write("work_verdicts", task[0], table)

@@ -1,0 +1,119 @@
+"""Whether the answers hang on one setting: the tables `robustness` and `consensus`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from stylo_spark.engines.engine import Broadcast
+from stylo_spark.methods.distances.method import Method, VerdictMethod
+from stylo_spark.methods.distances.registry import Needs, verdict_method
+from stylo_spark.methods.distances.square import square_distances
+from stylo_spark.methods.distances.trees import Fork, consensus, ward_d
+from stylo_spark.methods.distances.word_lists import WordListMethod
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.verdicts.decision import leaders
+from stylo_spark.stages.attribution.attribute import TASK_TEXTS, Outcome, Question
+from stylo_spark.stages.catalog import Catalog
+from stylo_spark.stages.explore.describe import mapped_texts
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.rows import looked_up
+from stylo_spark.store.parquet import TableWriter
+
+ROBUSTNESS_TABLES = ("robustness", "consensus")
+TESTED_TEXTS = 1000  # labelled ones, which puts a setting's accuracy within about three points
+FEWEST_LEAVES = 3
+
+
+def vary_settings(job: Job, corpus: Corpus, question: Question, outcome: Outcome) -> None:
+    methods = question.modelled.methods.value
+    fixed = [method for method in methods if not isinstance(method, WordListMethod)]
+    variants = [
+        each for method in methods if isinstance(method, WordListMethod) for each in method.variants()
+    ]
+    catalog = question.modelled.catalog.value
+    questioned = catalog.everything[catalog.author == NOBODY]
+    if len(questioned):
+        measured = {
+            row["method"]: row["value"]
+            for row in outcome.metrics(catalog.authors.to_pylist()).to_pylist()
+            if (row["task"], row["author"]) == ("attribution", None)
+        }
+        accuracies = [measured.get(method.name) for method in fixed]
+        settings = [
+            *({"method": method.name, "words": None, "culling": None} for method in fixed),
+            *(
+                {"method": each.name, "words": len(each.columns), "culling": each.culling}
+                for each in variants
+            ),
+        ]
+        about = pa.Table.from_pylist(settings).append_column(
+            "accuracy", pa.array(accuracies + _accuracies(job, corpus, question, variants), pa.float64())
+        )
+        write = partial(_write, question, job.engine.broadcast([*fixed, *variants]), about, job.run.tables)
+        tasks = catalog.block_tasks(questioned, TASK_TEXTS, job.engine.partitions)
+        job.engine.map("vary the settings", write, list(enumerate(tasks)))
+    if variants and len(catalog) >= FEWEST_LEAVES:
+        leaves = mapped_texts(corpus)
+        trees = job.engine.map("consensus tree", partial(_tree, question.modelled.catalog, leaves), variants)
+        job.run.tables.write("consensus", 0, consensus(trees, catalog.ids.take(leaves).to_pylist()))
+
+
+def _accuracies(
+    job: Job, corpus: Corpus, question: Question, methods: list[WordListMethod]
+) -> list[float | None]:
+    catalog = question.modelled.catalog.value
+    texts = catalog.labelled
+    texts = texts[
+        (question.authors.value.owned.peers(catalog, texts) > 0) & question.allowed[catalog.author[texts]]
+    ]
+    if not methods or not len(texts) or question.allowed.sum() < 2:
+        return [None] * len(methods)
+    texts = texts[np.argsort(corpus.digests[texts], kind="stable")[:TESTED_TEXTS]]
+    tasks = catalog.block_tasks(texts, TASK_TEXTS, job.engine.partitions)
+    count = partial(_count_right, question, job.engine.broadcast(list[Method](methods)))
+    return (np.sum(job.engine.map("test the settings", count, tasks), axis=0) / len(texts)).tolist()
+
+
+def _count_right(question: Question, methods: Broadcast[list[Method]], numbers: Rows) -> Rows:
+    author = question.modelled.catalog.value.author
+    found = _nearest(question, methods.value, numbers)
+    return np.sum([(nearest == author[texts, None]).sum(axis=0) for texts, nearest in found], axis=0)
+
+
+def _write(
+    question: Question,
+    methods: Broadcast[list[Method]],
+    about: pa.Table,
+    tables: TableWriter,
+    task: tuple[int, Rows],
+) -> None:
+    catalog, (part, numbers) = question.modelled.catalog.value, task
+    texts, nearest = map(np.concatenate, zip(*_nearest(question, methods.value, numbers), strict=True))
+    rows = about.take(np.tile(np.arange(len(about)), len(texts)))
+    rows = rows.append_column("doc_id", looked_up(catalog.ids, texts.repeat(len(about))))
+    tables.write("robustness", part, rows.append_column("author", looked_up(catalog.authors, nearest)))
+
+
+def _nearest(question: Question, methods: list[Method], numbers: Rows) -> Iterator[tuple[Rows, Rows]]:
+    """Some of the texts, and their nearest candidates (n_texts, n_methods) with their works held out."""
+    catalog, judge, judging = question.modelled.catalog.value, question.judge, verdict_method(methods)
+    families = Needs.of([type(method) for method in methods], question.modelled.needs.views).families
+    for texts, given in question.comparisons(numbers, families):
+        nearest = []
+        for method in methods:
+            if judge and isinstance(method, VerdictMethod) and method is judging:
+                cosines = judge.hear(method, given, catalog.work[texts]).case.compared.cosines
+                distances = 1 - cosines[:, : len(question.allowed)]
+            else:
+                distances = method.to_authors(given)
+            nearest.append(leaders(np.where(question.allowed, -distances, -np.inf), 1))
+        yield texts, np.hstack(nearest)
+
+
+def _tree(shared: Broadcast[Catalog], numbers: Rows, method: Method) -> list[Fork]:
+    catalog = shared.value
+    return ward_d(square_distances(method, catalog.features(numbers, method.families), catalog.fold[numbers]))

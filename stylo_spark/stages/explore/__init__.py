@@ -1,0 +1,1 @@
+"""Compares texts with each other: neighbours, groups and the map."""

@@ -1,0 +1,68 @@
+"""Tables that describe the texts without attributing them: `markers` and `styles`."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import call
+
+import numpy as np
+import pyarrow as pa
+
+from stylo_spark.markers.families import FAMILIES
+from stylo_spark.markers.lexicon import Lexicon
+from stylo_spark.methods.distances.styles import style_coordinates
+from stylo_spark.methods.features.tally import Rows, per_entry
+from stylo_spark.methods.features.vocabulary import ROOTS
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.stages.fit.models import Modelled
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.rows import constant, looked_up
+from stylo_spark.store.parquet import TableWriter
+
+TASK_TEXTS = 8192
+MAPPED_TEXTS, MAPPED_QUESTIONED = 1000, 250
+
+
+def describe(job: Job, corpus: Corpus, modelled: Modelled) -> None:
+    catalog, tables = modelled.catalog.value, job.run.tables
+    tasks: list[Callable[[], None]] = []
+    if modelled.needs.whitening:
+        tasks.append(partial(_write_styles, modelled, tables, mapped_texts(corpus)))
+    if modelled.needs.markers:
+        blocks = catalog.block_tasks(
+            catalog.everything, TASK_TEXTS, max(1, job.engine.partitions - len(tasks))
+        )
+        tasks += [
+            partial(_write_markers, modelled, tables, job.lexicon, *block) for block in enumerate(blocks)
+        ]
+    job.engine.map("describe", call, tasks)
+
+
+def mapped_texts(corpus: Corpus) -> Rows:
+    """A sample that the texts' content fixes, with room kept for questioned ones."""
+    order = np.argsort(corpus.digests, kind="stable")
+    questioned = corpus.catalog.author[order] == NOBODY
+    first = questioned & (np.cumsum(questioned) <= MAPPED_QUESTIONED)
+    return np.sort(order[np.lexsort((questioned, ~first))[:MAPPED_TEXTS]])
+
+
+def _write_markers(
+    modelled: Modelled, tables: TableWriter, lexicon: Lexicon, part: int, numbers: Rows
+) -> None:
+    catalog, families = modelled.catalog.value, modelled.needs.markers
+    for offset, (family, tally) in enumerate(catalog.features(numbers, families).items()):
+        counts, rows = tally.counts, np.arange(len(numbers), dtype=np.int32)
+        columns = {
+            "doc_id": looked_up(catalog.ids.take(numbers), per_entry(counts, rows)),
+            "family": constant(family, counts.nnz),
+            "marker": looked_up(pa.array(FAMILIES[family](lexicon).markers), counts.indices),
+            "count": counts.data,
+        }
+        tables.write("markers", len(families) * part + offset, columns)
+
+
+def _write_styles(modelled: Modelled, tables: TableWriter, numbers: Rows) -> None:
+    catalog = modelled.catalog.value
+    coordinates, spreads = style_coordinates(catalog.features(numbers, [ROOTS])[ROOTS])
+    columns = {"doc_id": catalog.ids.take(numbers), "coordinates": coordinates.tolist(), "spread": spreads}
+    tables.write("styles", 0, columns)

@@ -1,0 +1,1 @@
+"""Fits the models, and sums each author's texts."""

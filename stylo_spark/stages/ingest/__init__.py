@@ -1,0 +1,1 @@
+"""Reads, counts and labels the texts, and finds what they share."""

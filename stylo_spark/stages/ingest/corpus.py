@@ -1,0 +1,140 @@
+"""The start of every pipeline: read and count the texts, label them, and find the copies among them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stylo_spark.corpus import Source, assign_labels
+from stylo_spark.dedup.works import (
+    Works,
+    first_with_same,
+    join_works,
+    labelled_works,
+    repeats,
+)
+from stylo_spark.errors import InputError
+from stylo_spark.markers.counting import Cuts, mostly_english
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.whitening import fold_of
+from stylo_spark.progress import log, plural
+from stylo_spark.stages.catalog import Catalog
+from stylo_spark.stages.ingest.count import count, counts_shelf
+from stylo_spark.stages.ingest.inputs import Inputs
+from stylo_spark.stages.ingest.overlaps import SharedPassages, find_overlaps
+from stylo_spark.stages.ingest.reading import Wanted
+from stylo_spark.stages.job import Job
+from stylo_spark.store.cache import key_bytes
+from stylo_spark.store.tables import DATAFRAME, SCHEMAS
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Unless it says otherwise, an array has a row for each text, in the catalog's order."""
+
+    catalog: Catalog
+    texts: pa.Table  # as they were read, counted whole and labelled
+    sources: Mapping[bytes, Source]
+    rejects: pa.Table
+    notices: pa.Table
+    works: Works
+    twin: Rows  # the text that stands for all those with the same words
+    # These two are among the texts that stand for themselves.
+    copies: np.ndarray  # (n, 2)
+    passages: SharedPassages
+    keys: np.ndarray  # of the counts that the catalog points to
+    counted: np.ndarray  # whether this run had to count it
+    cuts: np.ndarray  # (n, 3), in order: such a text, and the first and end word of a range that it loses
+
+    @property
+    def digests(self) -> np.ndarray:
+        """Of each text's words: the same however it was saved or named."""
+        return self.texts["digest"].to_numpy()
+
+    def is_english(self, numbers: Rows) -> bool:
+        return mostly_english(*(self.texts[name].take(numbers).to_numpy() for name in ("english", "words")))
+
+    def cuts_of(self, text: int) -> Cuts:
+        first, end = self.cuts[:, 0].searchsorted([self.twin[text], self.twin[text] + 1])
+        return tuple(map(tuple, self.cuts[first:end, 1:].tolist()))
+
+    def wanted(self, numbers: Rows, **notes: pa.Array) -> Wanted:
+        """These texts, to be read again."""
+        keys = {name: self.texts[name].take(numbers) for name in ("source_key", "key")}
+        return Wanted(self.sources, pa.table(keys | notes))
+
+
+def ingest(job: Job, inputs: Inputs) -> Corpus:
+    texts, rejects, sources = count(job, inputs.sources)
+    if inputs.exported:
+        texts, rejects = _from_dataframe(texts, inputs.exported), _from_dataframe(rejects, inputs.exported)
+    if not len(texts):
+        raise InputError(_nothing_usable(inputs.corpus, rejects))
+    labelled = assign_labels(texts, inputs.labels, job.settings.input.sender_as_author)
+    texts, rejects = labelled.documents, pa.concat_tables([rejects, labelled.rejects])
+    catalog = Catalog.of(texts, job.cache.url(counts_shelf(job.lexicon).folder))
+    log.info(
+        f"Found {plural(len(texts), 'text')} by {plural(len(catalog.authors), 'author')} "
+        f"(labels from {labelled.origin}); "
+        f"{texts['author'].null_count:,} questioned, {len(rejects):,} rejected"
+    )
+
+    # Exact copies need no search: the first of them with an author stands for all.
+    numbers, has_author, digests = catalog.everything, catalog.author != NOBODY, texts["digest"].to_numpy()
+    preferred, twin = np.argsort(~has_author, kind="stable"), numbers.astype(np.int64)
+    if job.settings.leaks.copies:
+        twin[preferred] = preferred[first_with_same(digests[preferred])]
+    copies, passages = find_overlaps(job, catalog, numbers[twin == numbers])
+    catalog, works = with_works(catalog, texts, twin, copies)
+    if copied := int((works.original != NOBODY).sum()):
+        log.info(f"{plural(copied, 'text')} copied from another")
+    keys, counted = key_bytes(texts["key"]), texts["new"].to_numpy()
+    notices = pa.concat_tables([labelled.notices, _words_left_out(texts)])
+    return Corpus(
+        catalog,
+        texts,
+        sources,
+        rejects,
+        notices,
+        works,
+        twin,
+        copies,
+        passages,
+        keys,
+        counted,
+        np.zeros((0, 3), int),
+    )
+
+
+def _words_left_out(texts: pa.Table) -> pa.Table:
+    noted = texts.select(["doc_id", "notice"]).drop_null()
+    return pa.table([pa.repeat("words-left-out", len(noted)), *noted.columns], schema=SCHEMAS["notices"])
+
+
+def with_works(
+    catalog: Catalog, texts: pa.Table, twin: Rows, near_copies: np.ndarray
+) -> tuple[Catalog, Works]:
+    numbers, words, author = catalog.everything, catalog.words, catalog.author
+    copies = np.vstack([near_copies, np.column_stack([numbers, twin])[twin != numbers]])
+    works = join_works(labelled_works(texts["work"], author), copies, words, author != NOBODY)
+    least = np.full(len(numbers), np.iinfo(np.uint64).max)
+    np.minimum.at(least, works.work, texts["digest"].to_numpy())
+    fold, repeat = fold_of(least[works.work]), repeats(twin, near_copies, words, author)
+    return replace(catalog, work=works.work.astype(np.int32), fold=fold, repeat=repeat), works
+
+
+def _from_dataframe(rows: pa.Table, folder: str) -> pa.Table:
+    """The files that held a DataFrame's rows are about to go, and their names are random."""
+    source = pc.if_else(pc.starts_with(rows["source"], f"{folder}/"), DATAFRAME, rows["source"])
+    return rows.set_column(rows.column_names.index("source"), "source", source)
+
+
+def _nothing_usable(corpus: str, rejects: pa.Table) -> str:
+    if not len(rejects):
+        return f"no usable text in {corpus}: it holds no rows"
+    source, reason, detail = rejects.sort_by("source").slice(0, 1).to_pylist()[0].values()
+    rejected = plural(len(rejects), "input")
+    return f"no usable text in {corpus}: {rejected} rejected, such as {source} ({reason}: {detail})"

@@ -1,0 +1,61 @@
+"""Writes the tables that account for every input: `documents`, `rejects` and `notices`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.rows import looked_up
+from stylo_spark.store.tables import SCHEMAS, table_of
+
+CORPUS_TABLES = ("documents", "rejects", "notices")
+DOCUMENTS_A_FILE = 250_000
+
+
+class Notice(NamedTuple):
+    kind: str
+    subject: str
+    detail: str
+
+
+def write_corpus(
+    job: Job, corpus: Corpus, notices: Sequence[Notice] = (), *, name_works: bool = True
+) -> None:
+    """With `name_works`, a work without a label goes by the doc_id of its longest text."""
+    texts, catalog, chief, tables = corpus.texts, corpus.catalog, corpus.works.chief, job.run.tables
+    documents = pa.table(
+        {
+            **{
+                name: texts[name] for name in ("doc_id", "author", "sha256", "source", "encoding", "metadata")
+            },
+            "work": pc.coalesce(texts["work"], texts["doc_id"]).take(chief) if name_works else texts["work"],
+            "words": catalog.words,
+            "duplicate_of": looked_up(catalog.ids, corpus.works.original),
+            "shared_words": texts["words"].to_numpy() - catalog.words,
+        }
+    )
+    for part, start in enumerate(range(0, len(texts), DOCUMENTS_A_FILE)):
+        tables.write("documents", part, documents.slice(start, DOCUMENTS_A_FILE))
+    tables.write("rejects", 0, corpus.rejects.sort_by([("source", "ascending"), ("detail", "ascending")]))
+    more = table_of([*_copies_by_others(corpus), *sorted(notices)], SCHEMAS["notices"])
+    tables.write("notices", 0, pa.concat_tables([corpus.notices, more]))
+
+
+def _copies_by_others(corpus: Corpus) -> list[Notice]:
+    catalog, original = corpus.catalog, corpus.works.original
+    author, other, ids, names = catalog.author, catalog.author[original], catalog.ids, catalog.authors
+    copies = np.flatnonzero((original != NOBODY) & (author != NOBODY) & (other != NOBODY) & (author != other))
+    return [
+        Notice(
+            "copy-under-another-author",
+            ids[text].as_py(),
+            f"labelled {names[author[text]]}, but it is a copy of {ids[original[text]]}, "
+            f"labelled {names[other[text]]}",
+        )
+        for text in copies
+    ]

@@ -1,0 +1,37 @@
+"""Counts of successes and trials by author, which add up across tasks into the `metrics` table."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.store.tables import SCHEMAS, table_of
+
+Key = tuple[str, str, str]  # task, method, metric
+
+
+@dataclass
+class Scores:
+    n_authors: int
+    counts: dict[Key, NDArray[np.int64]] = field(default_factory=dict)  # (2, n_authors)
+
+    def add(self, key: Key, authors: Rows, successes: ArrayLike, trials: ArrayLike = 1) -> None:
+        """Texts with no author, or with no trials, are passed over."""
+        _, successes, trials = np.broadcast_arrays(authors, successes, trials)
+        counted = (authors >= 0) & (trials > 0)
+        sums = [np.bincount(authors[counted], each[counted], self.n_authors) for each in (successes, trials)]
+        self.counts[key] = self.counts.get(key, 0) + np.array(sums, np.int64)
+
+    def update(self, other: "Scores") -> None:
+        for key, counts in other.counts.items():
+            self.counts[key] = self.counts.get(key, 0) + counts
+
+    def table(self, authors: list[str]) -> pa.Table:
+        rows = []
+        for (task, method, metric), counts in sorted(self.counts.items()):
+            for author, (successes, n) in zip([None, *authors], [counts.sum(axis=1), *counts.T], strict=True):
+                if n:
+                    rows.append((task, method, author, metric, successes / n, n))
+        return table_of(rows, SCHEMAS["metrics"])
