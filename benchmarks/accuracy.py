@@ -3,8 +3,6 @@
 python benchmarks/accuracy.py DATA [paper gutenberg strangers french peps jonson]
 """
 
-import sys
-import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Callable
@@ -12,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import ROOT, books, figure, query, read_csv, write_rows
+from harness import ROOT, books, figure, main, query, read_csv, write_rows
 
 import stylo_spark
 
@@ -226,7 +224,4 @@ def jonson(data: Path, work: Path) -> None:
 PARTS = {part.__name__: part for part in (paper, gutenberg, strangers, french, peps, jonson)}
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or PARTS:
-        print(f"\n{name}")
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Path(sys.argv[1]), Path(folder))
+    main(PARTS)

@@ -4,18 +4,16 @@ python benchmarks/hard_cases.py DATA [pan19 editions genres federalist seneca fe
 """
 
 import random
-import sys
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import ROOT, books, figure, query, read_csv, write_rows
+from harness import ROOT, books, figure, main, query, read_csv, write_rows
 from sklearn.metrics import f1_score
 
 import stylo_spark
-from stylo_spark.stages.fit.references import BUILT_IN_AUTHORS
+from stylo_spark.stages.references import BUILT_IN_AUTHORS
 
 Row = dict[str, Any]
 IN_REFERENCE = set((ROOT / "stylo_spark/methods" / BUILT_IN_AUTHORS).read_text().splitlines())
@@ -154,7 +152,4 @@ def few(data: Path, work: Path) -> None:
 PARTS = {part.__name__: part for part in (pan19, editions, genres, federalist, seneca, few)}
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or PARTS:
-        print(f"\n{name}")
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Path(sys.argv[1]), Path(folder))
+    main(PARTS)

@@ -3,7 +3,9 @@
 import csv
 import json
 import os
-from collections.abc import Iterable, Mapping
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +22,33 @@ os.environ.update(
 ROOT = Path(__file__).parent.parent
 
 
+_missed: list[str] = []
+
+
 def figure(name: str, value: float, floor: float | None = None, ceiling: float | None = None) -> None:
+    """Prints a figure. One that misses its floor or its ceiling, or is NaN, makes `finish` fail."""
     target = (
         f"at least {floor:g}" if floor is not None else f"at most {ceiling:g}" if ceiling is not None else ""
     )
-    missed = (floor is not None and value < floor) or (ceiling is not None and value > ceiling)
-    print(f"{name:<72}{value:>10.2f}  {target}{'  MISSED' if missed else ''}", flush=True)
+    met = (floor is None or value >= floor) and (ceiling is None or value <= ceiling)
+    _missed.extend([] if met else [name])
+    print(f"{name:<72}{value:>10.2f}  {target}{'' if met else '  MISSED'}", flush=True)
+
+
+def finish() -> None:
+    """Exits with status 1 if any figure was missed."""
+    if _missed:
+        sys.exit(f"\nMissed: {'; '.join(_missed)}")
+
+
+def main(parts: Mapping[str, Callable[[Path, Path], None]]) -> None:
+    """Runs the parts that the command line names after DATA, or else all, each with an empty folder."""
+    data, *names = (argument for argument in sys.argv[1:] if not argument.startswith("--"))
+    for name in names or parts:
+        print(f"\n{name}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(data), Path(folder))
+    finish()
 
 
 def query(out: Path, sql: str) -> list[tuple[Any, ...]]:

@@ -4,7 +4,6 @@ python benchmarks/unlabelled.py DATA [groups few_books passages gilded_age novel
 """
 
 import random
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from archives import passages as random_passages
 from hard_cases import IN_REFERENCE
-from harness import books, figure, read_csv, write_rows
+from harness import books, figure, main, read_csv, write_rows
 from measure import stylo
 from paragraphs import paragraphs_of
 from scipy.optimize import linear_sum_assignment
@@ -223,7 +222,4 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or PARTS:
-        print(f"\n{name}")
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Path(sys.argv[1]), Path(folder))
+    main(PARTS)

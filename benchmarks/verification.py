@@ -6,7 +6,6 @@ python benchmarks/verification.py DATA [pan14 books unlike speed]
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -15,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from hard_cases import IN_REFERENCE
 from harness import books as gutenberg
-from harness import figure, read_csv, write_rows
+from harness import figure, main, read_csv, write_rows
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import stylo_spark
@@ -115,7 +114,4 @@ def speed(data: Path, work: Path) -> None:
 PARTS = {part.__name__: part for part in (pan14, books, unlike, speed)}
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or PARTS:
-        print(f"\n{name}")
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Path(sys.argv[1]), Path(folder))
+    main(PARTS)

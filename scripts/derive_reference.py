@@ -6,20 +6,22 @@ DATA has the corpora `reference` and `gutenberg` that docs/accuracy.md describes
 import csv
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
 import stylo_spark
 from stylo_spark.cli.demo import sotu_addresses
-from stylo_spark.markers.counting import Counter
-from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.methods.directions import LowRankWhitening
-from stylo_spark.methods.features.grams import roots_of
-from stylo_spark.methods.reference import Reference
-from stylo_spark.stages.fit.references import BUILT_IN, BUILT_IN_AUTHORS, NONE, reference_from
+from stylo_spark.markers.tokens import Tokenizer
+from stylo_spark.methods.features.grams import vectors_of
+from stylo_spark.methods.features.products import Quantised
+from stylo_spark.methods.features.tally import Tally
+from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.saved.stored import StoredRun
+from stylo_spark.stages.references import BUILT_IN, BUILT_IN_AUTHORS, NONE
 from stylo_spark.store.arrays import save_arrays
+from stylo_spark.store.objects import flatten
 
 # The corpus `reference` has few novelists. The other authors of `gutenberg` are kept for measuring accuracy.
 FROM_GUTENBERG = (
@@ -29,21 +31,20 @@ FROM_GUTENBERG = (
 )  # fmt: skip
 BOOKS_AN_AUTHOR = 8
 OLD_UNTIL, NEW_SINCE = 1910, 1970
-DATED_VIEWS = ("words", "characters", "frames")
+SETTINGS = {"models.vocabulary": 2000}  # A third fewer markers than usual keep the file small.
 FOLDER = Path(__file__).parents[1] / "stylo_spark/methods"
 
 
-def modernity(reference: Reference) -> dict[str, list[float]]:
-    """How English has changed within one genre, the State of the Union address. That change counts as 1."""
-    addresses, counter = sotu_addresses(), Counter(Lexicon(()))
+def modernity(model: StyleModel) -> dict[str, Quantised]:
+    """Measures how English has changed within one genre, the State of the Union address. That counts as 1."""
+    addresses, found = sotu_addresses(), {}
     years = np.array([int(row["id"][:4]) for row in addresses])
-    features = reference.grams.profile(counter.streams([counter.count([row["text"] for row in addresses])]))
-    found = {}
-    for view in DATED_VIEWS:
-        rates, model = features[roots_of(view)].rates().toarray(), reference.views[view].directions
+    features = model.profile(Tokenizer().streams([row["text"] for row in addresses]))
+    for block, whitening in model.space.whitenings.items():
+        rates = features[vectors_of(block)].rates()
         change = rates[years >= NEW_SINCE].mean(axis=0) - rates[years < OLD_UNTIL].mean(axis=0)
-        (weights,), (length,) = LowRankWhitening(model).project(csr_array([model.centre + change]))
-        found[view] = (weights / length**2 / len(DATED_VIEWS)).round(6).tolist()
+        (pull,) = whitening.pulls(Tally.of_rates((whitening.centre + change)[None]))
+        found[block] = Quantised.of(pull[:, None] / (pull @ change))
     return found
 
 
@@ -60,11 +61,12 @@ def main(data: Path) -> None:
         for path, author, _ in books:
             (link := Path(folder, "corpus", author, path.name)).parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(path.resolve())
-        stylo_spark.run(f"{folder}/corpus", f"{folder}/out", methods="whitened", reference=NONE)
-        reference = reference_from(f"{folder}/out")
-    assert reference.population
-    reference.population.modernity = modernity(reference)
-    save_arrays(str(FOLDER / BUILT_IN), reference.pack(), compression="zstd")
+        stylo_spark.run(
+            f"{folder}/corpus", f"{folder}/out", methods="whitened", reference=NONE, settings=SETTINGS
+        )
+        model = StoredRun(f"{folder}/out").as_reference("built in").model
+    model.space = replace(model.space, modernity=modernity(model), cohort={})
+    save_arrays(str(FOLDER / BUILT_IN), flatten(model, "model"), compression="zstd")
     names = sorted({author for _, author, _ in books})
     (FOLDER / BUILT_IN_AUTHORS).write_text("\n".join(names) + "\n", encoding="utf-8")
 

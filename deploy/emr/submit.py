@@ -24,7 +24,7 @@ from deploy.emr.sizes import default_driver, instance, spark_sizes, yarn_sizes
 from deploy.requirements import ROOT, requirements
 from stylo_spark.configuration import read_settings
 from stylo_spark.errors import InputError
-from stylo_spark.stages.fit.references import NONE
+from stylo_spark.stages.references import NONE
 from stylo_spark.store.files import is_s3
 
 CODE = "/opt/stylo-spark"  # as in the bootstrap script

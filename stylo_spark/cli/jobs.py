@@ -45,7 +45,7 @@ def run(
     from stylo_spark.cli.summary import say_where, summarise
 
     summarise(result)
-    if "calibration" in result.state:
+    if result.state["folds"] and result.state["shard_authors"]:
         example = "verdicts"
     else:
         example = "clusters" if len(result.table("clusters", ["size"])) else "neighbours LIMIT 20"

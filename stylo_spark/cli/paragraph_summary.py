@@ -1,7 +1,7 @@
 """What `coauthors` and `hands` print: shares, runs of paragraphs, and what could not be done."""
 
 from stylo_spark.cli.summary import Printer, after_commit, printer, show_problems
-from stylo_spark.methods.hands import HANDS
+from stylo_spark.methods.paragraphs.hands import HANDS
 from stylo_spark.progress import plural
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import literal

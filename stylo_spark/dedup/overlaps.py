@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.kernels.shingles import SAMPLE, SHINGLE_WORDS, Shingles
 from stylo_spark.markers.counting import Cuts
 from stylo_spark.markers.ragged import places_within, spans, starts_of
-from stylo_spark.methods.features.tally import Rows
 from stylo_spark.settings import LeakSettings
 
 # Texts that share a shingle stand in a queue. Each is linked to this many before it and to the longest

@@ -13,9 +13,9 @@ from stylo_spark.dedup.overlaps import (
     size_of,
 )
 from stylo_spark.dedup.works import TRIVIAL_WORDS
+from stylo_spark.kernels.compiled import Rows
+from stylo_spark.kernels.ranking import NOBODY
 from stylo_spark.markers.counting import Cuts
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
 
 # Beyond this length, an edition may add a tenth to a text, as an introduction or notes.
 BOOK_WORDS, EDITORS_SHARE = 5000, 0.1

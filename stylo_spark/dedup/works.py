@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.kernels.compiled import Rows
+from stylo_spark.kernels.ranking import NOBODY
 
 TRIVIAL_WORDS = 50  # Texts under this, such as "Many thanks.", are the same by chance or by convention.
 

@@ -18,6 +18,7 @@ I32 = NDArray[np.int32]
 I64 = NDArray[np.int64]
 U8 = NDArray[np.uint8]
 U64 = NDArray[np.uint64]
+Rows = NDArray[np.integer]  # numbers of texts, authors or the like
 Sparse = tuple[I32, I32, F64]  # a CSR matrix's indptr, indices and data
 
 

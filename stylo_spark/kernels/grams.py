@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.compiled import I32, I64, U64, U, compiled
-from stylo_spark.kernels.sums import empty_tally
+from stylo_spark.kernels.compiled import F32, I32, I64, U64, U, compiled
 from stylo_spark.kernels.tokens import GOLDEN
+from stylo_spark.kernels.vectors import lowest_bit
 
-TABLE_BITS = 17  # a few thousand keys then seldom share a slot, and the table stays in the processor's cache
+SLOTS_A_KEY = 16  # so that about one key in thirty finds its slot taken, and is dropped
 COPIED_AT_ONCE = 8  # symbols. Few words are longer, and a loop of one length is the quickest.
 
 Orders = tuple[int, int]  # the shortest and the longest n-grams
@@ -78,48 +78,86 @@ def _roll(text: I32, bounds: I64, bits: np.uint64, windows: U64) -> None:
             windows[i] = window = window << bits | U(text[i])
 
 
-def slots_of(keys: U64) -> U64:
-    return keys * GOLDEN >> U(64 - TABLE_BITS)
+def slots_of(keys: U64, size: int) -> U64:
+    """Places keys in the hash table of a view that keeps at most `size` of them."""
+    return keys * GOLDEN >> U(64 - (SLOTS_A_KEY * size).bit_length())
 
 
-def gram_counts(windows: U64, bounds: I64, orders: Orders, kept: U64) -> tuple[csr_array, I64]:
-    """Each passage's counts of the kept n-grams, and its number of all. No two kept keys may share a slot.
+def gram_table(kept: U64, size: int) -> np.ndarray:
+    """Makes the hash table from a key's slot to its column. No two kept keys may share a slot."""
+    # An empty slot may name any column, since the key will not match.
+    table = np.zeros(2 ** (SLOTS_A_KEY * size).bit_length(), np.uint32)
+    table[slots_of(kept, size)] = np.arange(len(kept))
+    return table
+
+
+def gram_profiles(
+    windows: U64, bounds: I64, sizes: I64, orders: Orders, markers: tuple[U64, np.ndarray, F32], scales: F32
+) -> tuple[csr_array, I32]:
+    """Counts each text's kept n-grams, and sums its passages' unit vectors. Text i is sizes[i] passages.
+
+    A passage's entry is the root of its count times the marker's weight. Sums are scaled and rounded to integers.
 
     Reference:
-        for passage in np.split(windows, bounds[1:-1]):
+        kept, _, weights = markers
+        counts = np.zeros((len(bounds) - 1, len(kept)))
+        for row, passage in zip(counts, np.split(windows, bounds[1:-1])):
             keys = np.concatenate([passage[n - 1 :] & mask for n, mask in gram_masks(orders)])
-            yield [(keys == key).sum() for key in kept], len(keys)
+            row[:] = [(keys == key).sum() for key in kept]
+        vectors = np.sqrt(counts) * weights
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        for rows, scale in zip(np.split(np.arange(len(counts)), np.cumsum(sizes)[:-1]), scales):
+            yield counts[rows].sum(axis=0), np.rint(vectors[rows].sum(axis=0) * scale)
     """
-    width, (lengths, masks) = len(kept), map(np.array, zip(*gram_masks(orders), strict=True))
-    totals = (np.diff(bounds)[:, None] - lengths + 1).clip(0).sum(axis=1)
-    # An empty slot may name any column, since the key will not match. Adding 0 to the same one would queue.
-    table = np.resize(np.arange(width, dtype=np.uint16), 2**TABLE_BITS)
-    table[slots_of(kept)] = np.arange(width)
-    columns, counts = np.empty((2, np.minimum(totals, width).sum() + 1), np.int32)
-    starts, tally = np.zeros(len(bounds), np.int32), np.zeros(width, np.int32)
-    _count(windows, bounds, orders[0], masks, table, kept, tally, starts, columns, counts)
-    return csr_array((counts[: starts[-1]], columns[: starts[-1]], starts), (len(totals), width)), totals
+    width, masks = len(markers[0]), np.array([mask for _, mask in gram_masks(orders)])
+    firsts = np.append(0, np.cumsum(sizes))
+    room = int(np.minimum(np.diff(bounds[firsts]) * len(masks), width).sum()) + 1
+    starts, (columns, counts, sums) = np.zeros(len(firsts), np.int32), np.empty((3, room), np.int32)
+    tallies = tuple(np.zeros(width + 1, kind) for kind in (np.int32,) * 3 + (np.float32,) * 2)
+    texts, met = (windows, bounds, firsts, scales), np.zeros(width // 64 + 1, U)
+    _profile(texts, orders[0], masks, markers, tallies, met, (starts, columns, counts, sums))
+    used = starts[-1]
+    return csr_array((counts[:used], columns[:used], starts), (len(sizes), width)), sums[:used]
 
 
 @compiled
-def _count(
-    windows: U64,
-    bounds: I64,
-    shortest: int,
-    masks: U64,
-    table: np.ndarray,
-    kept: U64,
-    tally: I32,
-    starts: I32,
-    columns: I32,
-    counts: I32,
+def _profile(
+    texts: tuple, shortest: int, masks: U64, markers: tuple, tallies: tuple, met: U64, out: tuple
 ) -> None:
-    for passage in range(len(bounds) - 1):
-        for order in range(len(masks)):
-            mask = masks[order]
-            for i in range(U(bounds[passage] + shortest + order - 1), U(bounds[passage + 1])):
-                key = windows[i] & mask
-                column = table[key * GOLDEN >> U(64 - TABLE_BITS)]
-                # No branch: whether an n-gram is kept is too random to predict.
-                tally[column] += kept[column] == key
-        starts[passage + 1] = empty_tally(tally, U(starts[passage]), columns, counts)
+    (windows, bounds, firsts, scales), (kept, table, weights) = texts, markers
+    tally, listed, total, entries, summed = tallies
+    starts, columns, counts, sums = out
+    shift, used = U(64 - lowest_bit(U(len(table)))), U(0)
+    for text in range(len(scales)):
+        for passage in range(firsts[text], firsts[text + 1]):
+            distinct = U(0)
+            for order in range(len(masks)):
+                mask = masks[order]
+                for i in range(U(bounds[passage] + shortest + order - 1), U(bounds[passage + 1])):
+                    key = windows[i] & mask
+                    column = table[key * GOLDEN >> shift]
+                    # No branch: whether an n-gram is kept, or new, is too random to predict.
+                    hit = kept[column] == key
+                    listed[distinct] = column
+                    distinct += U(hit & (tally[column] == 0))
+                    tally[column] += hit
+            square = 1e-18
+            for k in range(distinct):
+                entries[k] = np.sqrt(np.float32(tally[np.uint32(listed[k])])) * weights[np.uint32(listed[k])]
+                square += entries[k] * entries[k]
+            inverse = np.float32(1 / np.sqrt(square))
+            for k in range(distinct):
+                column = np.uint32(listed[k])
+                total[column] += tally[column]
+                summed[column] += entries[k] * inverse
+                tally[column] = 0
+                met[column >> U(6)] |= U(1) << (column & U(63))
+        for word in range(len(met)):  # The bits give the columns in order.
+            while met[word]:
+                column = U(64 * word + lowest_bit(met[word]))
+                met[word] &= met[word] - U(1)
+                columns[used], counts[used] = column, total[column]
+                sums[used] = np.rint(summed[column] * scales[text])
+                total[column], summed[column] = 0, 0
+                used += U(1)
+        starts[text + 1] = used

@@ -8,7 +8,7 @@ results do not depend on partitioning even in the last bit.
 import numpy as np
 
 from stylo_spark.kernels.compiled import F64, I64, Sparse, U, compiled
-from stylo_spark.kernels.vectors import LANES_64, sum_minima, sum_products
+from stylo_spark.kernels.vectors import sum_minima, sum_products
 
 CACHE_LINE = 64  # bytes
 LAID_AT_ONCE = 64  # entries of one query
@@ -92,14 +92,14 @@ def sum_of_pair(weights: F64, targets: Sparse, target: int, overlap: bool) -> fl
 def sum_all_pairs(queries: Sparse, targets: Sparse, overlap: bool, tile: F64, sums: F64, out: F64) -> None:
     """Sums the products of each query and each target or, with `overlap`, their minima (of values ≥ 0).
 
-    `tile` is (n_columns, LANES_64) zeros to work in, and `sums` is room for one such row.
+    `tile` is (n_columns, LANES_64) zeros to work in, or LANES_32 in float32. `sums` is room for one such row.
 
     Reference:
         for i, query in enumerate(queries):
             out[:, i] = np.minimum(query, targets).sum(axis=1) if overlap else targets @ query
     """
-    for first in range(0, out.shape[1], LANES_64):
-        lanes = min(LANES_64, out.shape[1] - first)
+    for first in range(0, out.shape[1], len(sums)):
+        lanes = min(len(sums), out.shape[1] - first)
         lay(queries, first, lanes, tile)
         for target in range(len(out)):
             sum_row(tile, targets, target, overlap, sums)
@@ -118,9 +118,11 @@ def sum_given_pairs(
         out[:] = (np.minimum if overlap else np.multiply)(queries[rows], targets[partners]).sum(axis=1)
     """
     for i in range(len(out)):
-        lay(queries, rows[i], 1, dense)
+        if i == 0 or rows[i] != rows[i - 1]:
+            lay(queries, rows[i], 1, dense)
         out[i] = sum_of_pair(dense.reshape(-1), targets, partners[i], overlap)
-        wipe(queries, rows[i], 1, dense)
+        if i == len(out) - 1 or rows[i] != rows[i + 1]:
+            wipe(queries, rows[i], 1, dense)
 
 
 @compiled

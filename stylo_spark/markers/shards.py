@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.bags import bags
 from stylo_spark.kernels.compiled import I64
 from stylo_spark.kernels.shingles import Shingles
 from stylo_spark.markers.counting import Counter, Counts, Cuts
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.markers.ragged import Integers, spans
-from stylo_spark.markers.streams import PassageCounts, Streams
+from stylo_spark.markers.ragged import Integers, spans, starts_of
+from stylo_spark.markers.streams import Streams
 from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.cache import KEY, Shelf, save_index, shard_url
 
@@ -141,24 +140,22 @@ def _merge_shards(url: str, parts: Sequence[tuple[str, Integers]]) -> None:
 
 @lru_cache(maxsize=1)
 def load_streams(url: str) -> Streams:
-    return _streams(load_arrays(url, STREAMS))
+    """Reads a shard's tokens. Format 1 has only each passage's counts, so its tokens come in no order."""
+    if "tokens" in (arrays := load_arrays(url, [*STREAMS, "quarters", "passages"])):
+        return _streams(arrays)
+    quarters = unpack_matrix("quarters", arrays)
+    tokens, sizes = np.repeat(quarters.indices, quarters.data), quarters.sum(axis=1)
+    order = np.lexsort(
+        (np.random.default_rng(0).random(len(tokens)), np.repeat(np.arange(len(sizes)), sizes))
+    )
+    lengths = np.add.reduceat(sizes, starts_of(4 * arrays["passages"].astype(np.int64)))
+    return Streams(arrays["vocabulary"], tokens[order], np.zeros(len(tokens), np.uint8), lengths)
 
 
 def _streams(arrays: Arrays) -> Streams:
     return Streams(
         arrays["vocabulary"], arrays["tokens"].astype(np.int32), arrays["forms"], arrays["lengths"]
     )
-
-
-def load_passages(url: str, rows: Integers | None = None) -> PassageCounts:
-    arrays = load_arrays(url, [*STREAMS, "length", "quarters", "passages"])
-    rows = np.arange(len(arrays["length"])) if rows is None else rows
-    if "tokens" in arrays:
-        return _streams(arrays).take(rows).passages()
-    # Format 1 has no tokens, but their counts in each quarter of a passage.
-    quarters = unpack_matrix("quarters", arrays)[spans(4 * arrays["passages"], rows)]
-    counts = bags(quarters.indices, quarters.indptr[::4], quarters.shape[1], quarters.data)
-    return PassageCounts(arrays["vocabulary"], counts, arrays["passages"][rows])
 
 
 def load_shingles(url: str) -> Shingles:

@@ -22,14 +22,6 @@ def passages_in(lengths: Integers) -> I64:
     return np.maximum(1, (lengths.astype(np.int64) + PASSAGE_TOKENS // 2) // PASSAGE_TOKENS)
 
 
-class PassageCounts(NamedTuple):
-    """Every token's count in each passage of some texts."""
-
-    vocabulary: pa.Array
-    counts: csr_array  # (sizes.sum(), len(vocabulary))
-    sizes: I64  # (n_texts,) passages in each text
-
-
 class Streams(NamedTuple):
     vocabulary: pa.Array
     tokens: I32  # of all the texts, end to end
@@ -56,6 +48,11 @@ class Streams(NamedTuple):
         """The texts end to end, as one."""
         return self._replace(lengths=self.lengths.sum(keepdims=True))
 
+    def joined_by(self, group: Integers) -> "Streams":
+        """Puts each group's texts end to end, as one."""
+        lengths = np.bincount(np.unique(group, return_inverse=True)[1], self.lengths).astype(np.int64)
+        return self.take(np.argsort(group, kind="stable"))._replace(lengths=lengths)
+
     def batches(self, bounds: Integers) -> Iterator["Streams"]:
         """Texts bounds[i] to bounds[i + 1], for each i, without copying."""
         offsets = np.append(0, np.cumsum(self.lengths))
@@ -74,18 +71,13 @@ class Streams(NamedTuple):
             return self._replace(lengths=stop - start), taken
         return self.stretches(text, start, stop - start), taken
 
-    def counts(self, sizes: I64 | None = None) -> PassageCounts:
-        """Of so many passages in each text; by default, one."""
-        sizes = np.ones(len(self.lengths), np.int64) if sizes is None else sizes
-        counts = bags(self.tokens, equal_parts(self.lengths, sizes), len(self.vocabulary))
-        return PassageCounts(self.vocabulary, counts, sizes)
-
-    def passages(self) -> PassageCounts:
-        return self.counts(passages_in(self.lengths))
+    def counts(self, sizes: I64) -> csr_array:
+        """Counts every token in each passage, when the texts are cut into so many each."""
+        return bags(self.tokens, equal_parts(self.lengths, sizes), len(self.vocabulary))
 
     def trimmed(self) -> "Streams":
         """With a vocabulary of only the tokens that occur."""
-        used = self.whole().counts().counts.toarray()[0] > 0
+        used = self.whole().counts(np.ones(1, int)).toarray()[0] > 0
         if used.all():
             return self
         tokens = look_up(np.cumsum(used, dtype=np.int32) - 1, self.tokens)

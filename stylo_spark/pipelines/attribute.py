@@ -1,33 +1,25 @@
 """Verdicts on new texts from a run's stored models, with no engine."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice
-from typing import cast
 
 import numpy as np
+import pyarrow as pa
 
 from stylo_spark.corpus import Reject, read_texts
 from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.methods.distances.method import Comparison, VerdictMethod
-from stylo_spark.methods.distances.registry import METHODS
-from stylo_spark.methods.features.tally import unpack
-from stylo_spark.methods.models import MODEL_VERSION, Models
+from stylo_spark.markers.ragged import groups
+from stylo_spark.methods.answers.verdicts import candidates_among
+from stylo_spark.methods.features.tally import take
 from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.verdicts.decision import candidates_among
-from stylo_spark.methods.verdicts.judge import Judge
-from stylo_spark.methods.verdicts.kinds import Kinds
-from stylo_spark.methods.verdicts.verdict import NAMED, REASONS
-from stylo_spark.saved.newcomers import StoredCorpus, Ties
-from stylo_spark.settings import Input, Settings, VerdictSettings
-from stylo_spark.stages.nights.state import AUTHORS_FILE, RunState
-from stylo_spark.store import files
-from stylo_spark.store.arrays import load_arrays
-from stylo_spark.store.results import committed
-
-TEXTS_AT_ONCE = 1000  # for which the corpus's shingles are read once
+from stylo_spark.saved.newcomers import StoredCorpus
+from stylo_spark.saved.stored import StoredRun
+from stylo_spark.settings import Input
+from stylo_spark.stages.attribution.lineup import Lineup, texts_at_once
+from stylo_spark.stages.rows import spelled_out, verdict_rows
 
 
 @dataclass(frozen=True)
@@ -50,27 +42,13 @@ class Attributor:
     """The models that `stylo-spark run` left in `out`. Load them once, then attribute any number of texts."""
 
     def __init__(self, out: str) -> None:
-        result = committed(str(out), "run") or committed(str(out), "evaluate")
-        if not result:
-            raise InputError(f"{out} holds no models: give the --out of a `run` that has finished")
-        state = RunState(**result.state)
-        if not state.calibration:
+        self._run = StoredRun(str(out))
+        self.authors: list[str] = self._run.catalog.authors.to_pylist()
+        if not self._run.has_style or not self.authors:
             raise InputError(
                 f"{out} has no author models for verdicts: run it with labelled texts, and no --method"
             )
-        if state.model_version not in range(1, MODEL_VERSION + 1):
-            raise InputError(
-                f"the models in {out} are of version {state.model_version}, and this stylo-spark reads "
-                f"up to {MODEL_VERSION}: use the release that made them, or run the job again"
-            )
-        self._settings, self._fitted = Settings(**result.settings), state.fitted(result.cache)
-        kind = next(METHODS[name] for name in state.versions if issubclass(METHODS[name], VerdictMethod))
-        self._method = cast(VerdictMethod, kind(self._settings, Models({}, self._fitted, {})))
-        arrays = load_arrays(files.join(result.folder, AUTHORS_FILE))
-        self._sums = unpack(arrays)
-        self._judge = Judge([state.calibration], Kinds.unpack(arrays) if "kinds.roots" in arrays else None)
-        self.authors: list[str] = arrays["names"].to_pylist()
-        self._corpus = StoredCorpus(result, self._fitted, self._settings.leaks)
+        self._settings, self._corpus = self._run.settings, StoredCorpus(self._run)
 
     def attribute(
         self,
@@ -91,7 +69,7 @@ class Attributor:
     ) -> list[Verdict]:
         """One verdict for a document in any format, or one for each row of a file of rows."""
         verdicts, texts = [], _texts(str(path), self._settings.input)
-        while batch := list(islice(texts, TEXTS_AT_ONCE)):
+        while batch := list(islice(texts, texts_at_once(len(self.authors)))):
             verdicts += self._attribute(batch, authors, closed)
         return verdicts
 
@@ -102,37 +80,23 @@ class Attributor:
         if closed is not None:
             settings = settings.model_copy(update={"closed": closed})
         allowed = candidates_among(self.authors, settings.authors if authors is None else authors)
-        ties = self._corpus.ties(Counter(Lexicon(())).count([text for _, text in texts]))
-        return [self._verdict(*text, tie, allowed, settings) for text, tie in zip(texts, ties, strict=True)]
-
-    def _verdict(
-        self, doc_id: str, text: str, ties: Ties, allowed: np.ndarray, settings: VerdictSettings
-    ) -> Verdict:
-        counter = Counter(Lexicon(()))
-        counts = counter.count([text], [ties.cuts])
-        features = self._fitted.profile(counter.streams([counts]))
-        given = Comparison(features, self._sums, self._corpus.held_out(ties.texts, self._sums), ties.fold)
-        case = self._judge.hear(self._method, given, np.array([ties.work])).case
-        found = self._judge.decide(case, np.array([NOBODY]), ties.fold, allowed, settings)
-
-        def name(numbers: np.ndarray) -> str | None:
-            return None if numbers[0] == NOBODY else self.authors[numbers[0]]
-
-        def chance(values: np.ndarray) -> float | None:
-            return None if np.isnan(values[0]) else float(values[0])
-
-        return Verdict(
-            doc_id=doc_id,
-            words=int(counts.words[0]),
-            best_author=name(found.best),
-            probability=chance(found.probability),
-            author=name(found.named),
-            reason=None if found.reason[0] == NAMED else REASONS[found.reason[0]],
-            runner_up=name(found.runner_up),
-            runner_up_probability=chance(found.runner_up_probability),
-            stranger_probability=chance(found.stranger_probability),
-            closed_probability=chance(found.closed_probability),
-        )
+        (catalog, sums), counter = self._run.current, Counter(Lexicon(()))
+        ids, bodies = zip(*texts, strict=True)
+        ties = list(self._corpus.ties(counts := counter.count(bodies)))
+        if any(cuts := [each.cuts for each in ties]):
+            counts = counter.count(bodies, cuts)
+        grams, parts = catalog.fitted.grams(), []
+        features = grams.profile(counter.streams([counts]), grams.compared)
+        for rows in (by_fold := groups(np.array([each.fold for each in ties]))):
+            held, nobody = (
+                self._corpus.held_out([ties[row] for row in rows], features),
+                np.full(len(rows), NOBODY),
+            )
+            lineup = Lineup(take(features, rows), held, ties[rows[0]].fold, sums, catalog.fitted)
+            parts.append(verdict_rows(rows, nobody, lineup.verdicts(nobody, allowed, settings)))
+        table = spelled_out(parts, pa.array(ids), catalog.authors).take(np.argsort(np.concatenate(by_fold)))
+        table = table.append_column("words", pa.array(counts.words))
+        return [Verdict(**row) for row in table.select([field.name for field in fields(Verdict)]).to_pylist()]
 
 
 def _texts(path: str, reading: Input) -> Iterator[tuple[str, str]]:

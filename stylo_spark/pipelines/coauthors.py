@@ -6,7 +6,6 @@ from typing import Any
 from stylo_spark.corpus import named_authors
 from stylo_spark.engines.choice import SparkChoice
 from stylo_spark.errors import InputError
-from stylo_spark.markers.views import LETTER_VIEWS
 from stylo_spark.methods.paragraphs.registry import chosen_paragraph_methods
 from stylo_spark.pipelines.start import (
     Names,
@@ -19,7 +18,6 @@ from stylo_spark.pipelines.start import (
     with_report,
 )
 from stylo_spark.progress import plural
-from stylo_spark.stages.fit.references import offered, require_views
 from stylo_spark.stages.ingest.corpus import ingest
 from stylo_spark.stages.ingest.documents import CORPUS_TABLES, Notice, write_corpus
 from stylo_spark.stages.ingest.inputs import Inputs
@@ -85,9 +83,7 @@ def coauthors(
         planned, tagging = form_panels(job, texts, solo, groups)
         panels, remarks = screen(job, planned, chosen)
         _require_any(panels, notices + remarks)
-        if offer := offered(inputs.reference, job.settings):
-            require_views(offer, LETTER_VIEWS)
-        attribute_paragraphs(job, panels, chosen, offer)
+        attribute_paragraphs(job, panels, chosen)
         write_corpus(job, texts, solo.notices + notices + remarks, name_works=False)
         return commit_job(job, texts, (*CORPUS_TABLES, "texts", *PARAGRAPH_TABLES), tagging.anew)
 

@@ -19,12 +19,8 @@ from stylo_spark.pipelines.start import (
     perform,
     with_report,
 )
-from stylo_spark.stages.evaluation.experiments import (
-    FRAGMENTS,
-    marker_usage,
-    try_fragments,
-    write_false_matches,
-)
+from stylo_spark.stages.evaluation.examination import examine, ratio_metrics, write_false_matches
+from stylo_spark.stages.evaluation.experiments import FRAGMENTS, marker_usage, try_fragments
 from stylo_spark.stages.evaluation.robustness import ROBUSTNESS_TABLES, vary_settings
 from stylo_spark.stages.ingest.corpus import ingest
 from stylo_spark.stages.ingest.documents import CORPUS_TABLES, write_corpus
@@ -75,12 +71,19 @@ def evaluate(
             raise InputError(
                 f"no text in {inputs.corpus} has an author, so there is nothing to evaluate; see --labels"
             )
-        analysis = analyse(job, inputs, settle_corpus(job, texts, force), chosen, refit=refit, thorough=True)
-        write_false_matches(job, analysis.question, analysis.outcome)
+        analysis = analyse(
+            job, inputs, settle_corpus(job, texts, force), chosen, refit=refit, examine=examine
+        )
+        write_false_matches(job.run.tables, analysis.question, analysis.scores)
         fragments = [try_fragments(job, analysis.corpus, analysis.question, length) for length in FRAGMENTS]
-        vary_settings(job, analysis.corpus, analysis.question, analysis.outcome)
+        vary_settings(job, analysis.corpus, analysis.question, analysis.scores)
         usage = marker_usage(job, analysis.question)
-        return commit(job, analysis, ("false_matches", *ROBUSTNESS_TABLES), (*fragments, usage))
+        return commit(
+            job,
+            analysis,
+            ("false_matches", *ROBUSTNESS_TABLES),
+            (ratio_metrics(analysis.scores), *fragments, usage),
+        )
 
     return with_report(perform("evaluate", request, work))
 

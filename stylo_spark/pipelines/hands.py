@@ -6,7 +6,6 @@ from stylo_spark.engines.choice import SparkChoice
 from stylo_spark.errors import InputError
 from stylo_spark.pipelines.start import Overrides, Path, Request, commit_job, perform, with_report
 from stylo_spark.settings import MOST_HANDS
-from stylo_spark.stages.fit.references import offered
 from stylo_spark.stages.ingest.corpus import ingest
 from stylo_spark.stages.ingest.documents import CORPUS_TABLES, write_corpus
 from stylo_spark.stages.ingest.inputs import Inputs
@@ -36,8 +35,7 @@ def hands(
 
     def work(job: Job, inputs: Inputs) -> Result:
         texts = ingest(job, inputs)
-        # Each text is tested against the reference by itself, so their languages may differ.
-        find_hands(job, texts, offered(inputs.reference, job.settings))
+        find_hands(job, texts)
         write_corpus(job, texts, name_works=False)
         return commit_job(job, texts, (*CORPUS_TABLES, *HANDS_TABLES), int(texts.counted.sum()))
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from stylo_spark.engines.choice import SparkChoice
+from stylo_spark.methods.answers.verdicts import candidates_among
 from stylo_spark.methods.distances.method import Method
 from stylo_spark.methods.distances.registry import chosen_methods
-from stylo_spark.methods.verdicts.decision import candidates_among
 from stylo_spark.pipelines.start import (
     Names,
     Overrides,
@@ -18,13 +18,12 @@ from stylo_spark.pipelines.start import (
     perform,
     with_report,
 )
-from stylo_spark.stages.attribution.attribute import Outcome, Question, attribute
-from stylo_spark.stages.attribution.calibrate import fit_judge
+from stylo_spark.stages.attribution.attribute import Examiner, Question, attribute
 from stylo_spark.stages.attribution.works import judge_works
 from stylo_spark.stages.explore.clusters import write_clusters
 from stylo_spark.stages.explore.describe import describe
 from stylo_spark.stages.explore.neighbours import Searched, find_neighbours
-from stylo_spark.stages.fit.authors import save_authors, sum_authors
+from stylo_spark.stages.fit.authors import sum_authors
 from stylo_spark.stages.fit.models import build_models, suited_to
 from stylo_spark.stages.ingest.corpus import Corpus, ingest
 from stylo_spark.stages.ingest.documents import CORPUS_TABLES, write_corpus
@@ -34,8 +33,8 @@ from stylo_spark.stages.job import Job
 from stylo_spark.stages.nights.changes import write_changes
 from stylo_spark.stages.nights.guards import refuse_losses
 from stylo_spark.stages.nights.previous import Previous
-from stylo_spark.stages.nights.state import RunState
 from stylo_spark.stages.nights.unchanged import basis_of, copy_answers
+from stylo_spark.stages.scores import Scores
 from stylo_spark.store.results import Result
 
 ANSWERS = (
@@ -91,7 +90,7 @@ def run(
 class Analysis(NamedTuple):
     corpus: Corpus
     question: Question
-    outcome: Outcome
+    scores: Scores
     searched: Searched
 
 
@@ -111,22 +110,23 @@ def analyse(
     methods: list[type[Method]],
     *,
     refit: bool,
-    thorough: bool = False,
+    examine: Examiner | None = None,
 ) -> Analysis:
     """Writes the answers, except for `metrics`."""
     allowed = candidates_among(corpus.catalog.authors.to_pylist(), job.settings.verdicts.authors)
     previous = Previous.load(job.run.previous) if job.run.previous and not refit else None
     modelled = build_models(job, inputs, corpus, suited_to(job, corpus, methods), previous)
     describe(job, corpus, modelled)
-    authors = job.engine.broadcast(sum_authors(job, modelled))
-    judge = fit_judge(job, corpus, modelled, authors)
-    save_authors(job, modelled, authors.value, judge.kinds if judge else None)
-    question = Question(modelled, authors, judge, allowed, job.settings, job.run.tables, thorough)
-    outcome = attribute(job, question, corpus.catalog.everything)
+    owned = sum_authors(
+        job.engine, modelled.catalog, modelled.needs.families, job.run.folder, job.run.scratch
+    )
+    everyone = owned.value.authors.total(modelled.needs.markers)
+    question = Question(modelled, owned, everyone, allowed, job.settings, job.run.tables)
+    scores = attribute(job.engine, question, corpus.catalog.everything, examine)
     judge_works(job, corpus, question)
-    searched = find_neighbours(job, corpus, modelled, authors.value.owned, previous)
-    write_clusters(job, corpus, modelled, searched, inputs.reference, afresh=refit)
-    return Analysis(corpus, question, outcome, searched)
+    searched = find_neighbours(job, corpus, modelled, owned, previous)
+    write_clusters(job, corpus, modelled, searched, afresh=refit)
+    return Analysis(corpus, question, scores, searched)
 
 
 def commit(
@@ -136,25 +136,16 @@ def commit(
     more_metrics: tuple[pa.Table, ...] = (),
     basis: str | None = None,
 ) -> Result:
-    corpus, question, outcome, searched = analysis
+    """Writes the last tables, and commits the run."""
+    corpus, question, scores, searched = analysis
     names = corpus.catalog.authors.to_pylist()
-    job.run.tables.write(
-        "metrics",
-        0,
-        pa.concat_tables([outcome.metrics(names), searched.scores.table(names), *more_metrics]),
-    )
+    metrics = [scores.table(names), searched.scores.table(names), *more_metrics]
+    job.run.tables.write("metrics", 0, pa.concat_tables(metrics))
     write_changes(job, corpus.catalog.ids)
-    state = RunState(
-        **question.modelled.state.model_dump(exclude_unset=True),
-        calibration=question.judge.calibrations[-1] if question.judge else None,
-        versions=searched.versions,
-        lists=searched.lists,
-        basis=basis,
-    )
-    return commit_job(
-        job,
-        corpus,
-        TABLES + more_tables,
-        int(corpus.counted.sum()),
-        state.model_dump(by_alias=True, exclude_none=True),
-    )
+    state = question.modelled.state.model_dump(exclude_none=True) | {
+        "shard_authors": question.owned.value.authors.size if names else 0,
+        "versions": searched.versions,
+        "lists": searched.lists,
+        "basis": basis,
+    }
+    return commit_job(job, corpus, TABLES + more_tables, int(corpus.counted.sum()), state)

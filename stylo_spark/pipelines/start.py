@@ -13,6 +13,7 @@ from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.markers.lexicon import Lexicon, english_function_words, parse_word_list
 from stylo_spark.progress import log, plural
 from stylo_spark.report import remove_report, write_report
+from stylo_spark.saved.stored import find_reference
 from stylo_spark.settings import MarkerSettings, Settings
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.inputs import Inputs, find_inputs, with_rows
@@ -105,6 +106,7 @@ def _start_job(command: str, request: Request) -> Iterator[tuple[Job, Inputs]]:
     settings = request.settings
     lexicon = _lexicon(settings.markers)
     inputs = find_inputs(corpus, labels, questioned, (request.out, request.config), settings)
+    reference = find_reference(settings.models.reference)
     with (
         begin_run(
             request.out, command, corpus=corpus, settings=settings, labels=labels, questioned=questioned
@@ -116,13 +118,8 @@ def _start_job(command: str, request: Request) -> Iterator[tuple[Job, Inputs]]:
             engine.require_shared(
                 [(run.heartbeat, None)] * (not files.is_s3(run.out)) + inputs.local_sample()
             )
-        job = Job(
-            engine,
-            run,
-            Cache(run.cache, run.previous.keeps if run.previous else ()),
-            settings,
-            lexicon,
-        )
+        cache = Cache(run.cache, run.previous.keeps if run.previous else ())
+        job = Job(engine, run, cache, settings, lexicon, reference)
         yield job, with_rows(job, inputs, request.frame) if corpus is None else inputs
 
 

@@ -8,13 +8,17 @@ import numpy as np
 
 from stylo_spark.configuration import read_settings
 from stylo_spark.corpus.cases import Sides, listed_cases, named_cases
+from stylo_spark.dedup.sides import own_words
 from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.methods.verification.sides import Habit, Profiles, Whitenings, own_words
-from stylo_spark.methods.verification.wording import conclusion, strength
+from stylo_spark.methods.answers.evidence import Habit, habits
+from stylo_spark.methods.answers.wording import conclusion, strength
+from stylo_spark.methods.features.tally import Features, take
+from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.progress import plural, stage
-from stylo_spark.stages.fit.references import built_in, find_reference
+from stylo_spark.saved.stored import StoredRun
+from stylo_spark.stages.references import NONE, built_in
 
 Path = str | os.PathLike
 
@@ -56,19 +60,14 @@ class Verifier:
     """Loads a reference once, and then judges any number of cases, each alone."""
 
     def __init__(self, reference: Path | None = None) -> None:
-        offer = built_in() if reference is None else find_reference(os.fspath(reference))
-        if not offer:
+        name = None if reference is None else os.fspath(reference)
+        if name and name.lower() == NONE:
             raise InputError("`verify` needs a reference: leave --reference out for the built-in English one")
-        if not offer.reference.population:
-            raise InputError(
-                f"{offer.name} cannot calibrate a ratio: it needs more authors with two works each"
-            )
-        self._grams, self._population = offer.reference.grams, offer.reference.population
-        self._whitenings, self._counter = Whitenings(offer.reference), Counter(Lexicon(()))
-        # Half as much as the reference's shortest trials is as far as they can be stretched.
-        fewest = FEWEST_UNVOUCHED if reference is None else FEWEST_WORDS
-        self._needed = max(fewest, round(self._population.ratios.least[0] / 2))
-        self.reference = f"{offer.name}, of {self._population.ratios.writers:,} writers"
+        self._run = None if name is None else StoredRun(name)
+        named = self._run.as_reference(str(name)) if self._run else built_in()
+        self._model, self._counter = named.model, Counter(Lexicon(()))
+        self._needed = FEWEST_WORDS if self._run else FEWEST_UNVOUCHED
+        self.reference = f"{named.name}, of {named.model.population.writers:,} writers"
 
     def verify(self, questioned: str, known: str | Sequence[str], *, case: str = "text") -> Verification:
         """Takes the texts themselves."""
@@ -79,49 +78,46 @@ class Verifier:
             )
         if len(self._counter.vocabulary) > MOST_SPELLINGS:
             self._counter = Counter(Lexicon(()))
-        streams, words, shared = own_words(self._counter, [questioned, *known])
-        profiles, ratios = Profiles(self._whitenings, self._grams.profile(streams)), self._population.ratios
-        rows = np.arange(len(words))
-        asked, theirs = rows == 0, (rows > 0) & (words > 0)
-        spread = [
-            float(ratios.score(profiles.cosines(rows == row, theirs & (rows != row))))
-            for row in rows[theirs & (words >= FEWEST_WORDS)]
-            if words[theirs & (rows != row)].sum() >= FEWEST_WORDS
-        ]
-        score = float(ratios.score(profiles.cosines(asked, theirs))) if words[0] and theirs.any() else 0.0
+        whole, own = own_words(self._counter, [questioned, *known])
+        model = (self._run and self._run.style_without(whole.shingles.digests[0])) or self._model
+        texts, words = model.grams.profile(self._counter.streams([own])), own.words
+        side = np.where(words > 0, 1, -1)  # A known text that has lost all its words is on neither.
+        side[0] = 0
+        sides = {family: tally.sum_by(side, 2) for family, tally in texts.items()}
+        ratios = (
+            model.compare_each(take(sides, np.array([0])), take(sides, np.array([1])))
+            if words[0] and words[1:].any()
+            else None
+        )
+        spread = _own_scores(model, texts, sides, words)
         declined = Verification(
             case=case,
-            score=score,
+            score=float(ratios.scores[0]) if ratios else 0.0,
             log10_lr=None,
             same_author=None,
             reason=self._too_short(words),
             conclusion=None,
             words=int(words[0]),
             known_words=int(words[1:].sum()),
-            known_texts=int(theirs.sum()),
-            shared_words=shared,
+            known_texts=int((side == 1).sum()),
+            shared_words=int(whole.words[0] - words[0]),
             known_score_low=min(spread, default=None),
             known_score_high=max(spread, default=None),
             evidence_for=[],
             evidence_against=[],
             reference=self.reference,
         )
-        if declined.reason:
+        if declined.reason or not ratios:
             return declined
-        both_sides = np.append(1, profiles.words[1:] / profiles.words[1:].sum()) / 2
-        strange = profiles.strangeness(self._population, both_sides)
-        if strange >= 1:
+        if np.isnan(ratio := float(ratios.log10()[0])):
             return replace(declined, reason=UNLIKE)
-        sizes = np.array([[profiles.words[0], profiles.words[theirs].sum(), theirs.sum()]])
-        ratio = float(ratios.log10(np.array([score]), sizes)[0])
-        ratio *= min(1, 2 * (1 - strange))  # The ratio fades as the case nears that limit, and does not jump.
-        evidence_for, evidence_against = profiles.habits(asked, theirs, self._population.rates)
+        evidence_for, evidence_against = habits(model, sides)
         return replace(
             declined,
             log10_lr=ratio,
             same_author=ratio > 0 if strength(ratio) else None,
             reason=None if strength(ratio) else INCONCLUSIVE,
-            conclusion=conclusion(ratio, ratios.writers),
+            conclusion=conclusion(ratio),
             evidence_for=evidence_for,
             evidence_against=evidence_against,
         )
@@ -131,6 +127,16 @@ class Verifier:
             if count < self._needed:
                 return TOO_SHORT.format(side=side, words=plural(int(count), "word"), needed=self._needed)
         return None
+
+
+def _own_scores(model: StyleModel, texts: Features, sides: Features, words: np.ndarray) -> list[float]:
+    """Scores each known text against the rest, where both are long enough."""
+    rows = np.flatnonzero((words >= FEWEST_WORDS) & (words[1:].sum() - words >= FEWEST_WORDS))
+    if not len(rows := rows[rows > 0]):
+        return []
+    own = take({family: texts[family] for family in model.grams.compared}, rows)
+    rest = {family: sides[family][np.ones_like(rows)] - tally for family, tally in own.items()}
+    return model.compare_each(own, rest).scores.tolist()
 
 
 def verify(

@@ -1,6 +1,5 @@
 """Who wrote the questioned texts. Defines `answers`, one row a text, which other sections read."""
 
-from stylo_spark.methods.distances.method import VerdictMethod
 from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
@@ -13,7 +12,7 @@ def define_answers(reader: Reader, compared: bool) -> str | None:
     """Returns the method that the answers come from. `compared`: a job has compared whole texts."""
     if reader.count("verdicts") or not compared:
         reader.connection.execute("CREATE OR REPLACE TEMP VIEW answers AS FROM verdicts")
-        judges = (name for name, method in METHODS.items() if issubclass(method, VerdictMethod))
+        judges = (name for name, method in METHODS.items() if method.gives_verdicts)
         return next(judges) if compared else None
     methods = reader.rows("SELECT DISTINCT method FROM candidates") or reader.rows(
         "SELECT DISTINCT method FROM neighbours"

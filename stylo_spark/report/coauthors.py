@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stylo_spark.methods.hands import HANDS
+from stylo_spark.methods.paragraphs.hands import HANDS
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 

@@ -1,6 +1,6 @@
 """How many people wrote each text, and which parts, where no text of theirs is known."""
 
-from stylo_spark.methods.hands import HANDS
+from stylo_spark.methods.paragraphs.hands import HANDS
 from stylo_spark.report.coauthors import divided
 from stylo_spark.report.reader import Json, Reader
 

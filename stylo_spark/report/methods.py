@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from stylo_spark.methods.distances.registry import METHODS
-from stylo_spark.methods.hands import HANDS
+from stylo_spark.methods.paragraphs.hands import HANDS
 from stylo_spark.methods.paragraphs.registry import PARAGRAPH_METHODS
 
 DESCRIPTIONS = {name: method.description for name, method in (METHODS | PARAGRAPH_METHODS).items()} | {

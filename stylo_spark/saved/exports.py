@@ -34,7 +34,7 @@ def word_table(run: StoredRun, method: Method | None, standardised: bool) -> Ite
             f"word frequencies belong to {' and '.join(WORD_LISTS)}: run with one of those, and give no "
             "other as --method. The counts of the other methods are in the table `markers`"
         )
-    vocabulary, scaling, catalog = run.fitted.vocabulary(), run.fitted.scaling(), run.catalog
+    vocabulary, scaling = (catalog := run.catalog).fitted.vocabulary(), catalog.fitted.scaling()
     columns = method.columns if method else np.arange(vocabulary.n_words)
     for each in [method] if method else map(run.method, filter(WORD_LISTS.__contains__, run.methods)):
         if isinstance(each, WordListMethod):
@@ -76,7 +76,7 @@ def _square(run: StoredRun, method: Method) -> F64:
             f"this run has {run.result.texts:,}: export the network, query the table `neighbours`, "
             "or run on fewer texts"
         )
-    catalog = run.catalog
+    catalog = run.current[0] if method.gives_verdicts else run.catalog
     return square_distances(method, catalog.features(catalog.everything, method.families), catalog.fold)
 
 

@@ -1,7 +1,6 @@
 """Finds what a text from outside shares with the corpus of a stored run, as `ingest` would have."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,45 +14,32 @@ from stylo_spark.dedup.works import TRIVIAL_WORDS, first_with_same, join_works
 from stylo_spark.kernels.shingles import Shingles
 from stylo_spark.markers.counting import Counts, Cuts
 from stylo_spark.markers.ragged import places_within
-from stylo_spark.markers.shards import load_shingles, shelf_at
+from stylo_spark.markers.shards import load_shingles
 from stylo_spark.methods.distances.method import HeldOut
-from stylo_spark.methods.features.tally import Features, Rows, stack
-from stylo_spark.methods.models import Fitted
+from stylo_spark.methods.features.tally import Features, Rows, take
 from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.whitening import fold_of
-from stylo_spark.settings import LeakSettings
-from stylo_spark.stages.catalog import Catalog
-from stylo_spark.stages.nights.previous import Snapshot
-from stylo_spark.stages.nights.state import SNAPSHOT_FILE
-from stylo_spark.store import files
-from stylo_spark.store.arrays import load_arrays
-from stylo_spark.store.cache import KEY, Cache
-from stylo_spark.store.results import Result
+from stylo_spark.methods.style.space import FOLDS
+from stylo_spark.saved.stored import StoredRun
 
 KEPT_SHARDS = 32  # of about 12 MB each
 
 
 class Ties(NamedTuple):
+    """What binds a new text to the corpus."""
+
     cuts: Cuts
-    texts: Rows  # those of the corpus that are one work with it
+    texts: Rows  # those that count for an author, and are one work with it
     fold: int
-    work: int  # the first of their works, or NOBODY
 
 
 class StoredCorpus:
-    def __init__(self, result: Result, fitted: Fitted, settings: LeakSettings) -> None:
-        snapshot = Snapshot(**load_arrays(files.join(result.folder, SNAPSHOT_FILE)))
-        cache = Cache(result.cache, result.keeps)
-        shelf = shelf_at(next(path for path in result.keeps if path.startswith("counts/")).rpartition("/")[0])
-        keys = pa.Array.from_buffers(KEY, len(snapshot.ids), [None, pa.py_buffer(snapshot.keys)])
-        texts = cache.locate(shelf, pa.chunked_array([keys]))
-        texts = texts.append_column("doc_id", snapshot.ids)
-        texts = texts.append_column("author", result.table("documents", ["author"])["author"])
-        catalog = Catalog.of(texts, cache.url(shelf.folder))
-        repeat = (catalog.author != NOBODY) & ~snapshot.labelled.astype(bool)
-        self.catalog = replace(catalog, work=snapshot.work, fold=snapshot.fold, fitted=fitted, repeat=repeat)
+    """The texts of a stored run, under a model of this release."""
+
+    def __init__(self, run: StoredRun) -> None:
+        catalog, snapshot, settings = run.current[0], run.snapshot, run.settings.leaks
+        self.catalog = catalog
         # Shared passages are looked for in the texts as they were before any was left out.
-        index = cache.index(shelf)
+        index = run.cache.index(run.shelf)
         whole = index.take(pc.index_in(pa.array(snapshot.digests), index["digest"].combine_chunks()))
         self._whole = catalog.relocated(catalog.everything, whole)
         preferred = np.argsort(catalog.author == NOBODY, kind="stable")
@@ -69,25 +55,15 @@ class StoredCorpus:
             same = theirs[np.isin(theirs["hash"], ours["hash"])]
             yield self._ties(ours, same, int(counts.words[row]), counts.shingles.digests[[row]])
 
-    def held_out(self, texts: Rows, authors: Features) -> HeldOut:
-        """Those of the texts that are in the authors' sums, to be taken out for one newcomer."""
-        catalog, texts = self.catalog, texts[self.catalog.vouches[texts]]
-        if not len(texts):
-            return HeldOut.nothing(authors)
-        shards = list(catalog.by_shard(texts))
-        features = stack([self._profile(*shard) for shard in shards])
-        owners, owner = np.unique(
-            catalog.author[np.concatenate([numbers for _, numbers in shards])], return_inverse=True
-        )
-        sums = {family: tally.sum_by(owner, len(owners)) for family, tally in features.items()}
-        emptied = np.all([sums[name].totals == authors[name].totals[owners] for name in authors], axis=0)
-        return HeldOut(sums, owners, emptied, np.zeros(len(owners), np.int64), np.arange(len(owners)))
-
-    def _profile(self, shard: int, texts: Rows) -> Features:
-        catalog = self.catalog
-        if catalog.fitted.views:
-            return catalog.fitted.profile(catalog.streams(texts))
-        return catalog.fitted.vocabulary().profile(catalog.passages(shard, texts))
+    def held_out(self, ties: Sequence[Ties], like: Features) -> HeldOut:
+        """Sums what is to be taken out of each author, for each of some newcomers."""
+        catalog, texts = self.catalog, np.concatenate([each.texts for each in ties])
+        owners = np.repeat(np.arange(len(ties)), [len(each.texts) for each in ties]), catalog.author[texts]
+        (newcomer, author), entry, sizes = np.unique(owners, axis=1, return_inverse=True, return_counts=True)
+        features = catalog.features(texts, list(like)) if len(texts) else take(like, texts)
+        sums = {family: tally.sum_by(entry.ravel(), len(sizes)) for family, tally in features.items()}
+        emptied = sizes == np.bincount(catalog.author[catalog.labelled])[author]
+        return HeldOut(sums, author, emptied, newcomer, np.arange(len(sizes)))
 
     def _occurrences(self, hashes: np.ndarray) -> np.ndarray:
         found, whole = [np.zeros(0, overlaps.OCCURRENCE)], self._whole
@@ -129,8 +105,7 @@ class StoredCorpus:
         joined = works_of(copies)
         texts = np.flatnonzero(np.isin(catalog.work, work[joined == joined[0]]))
         trained = texts[catalog.vouches[texts]]
-        fold = np.concatenate([catalog.fold[trained], catalog.fold[texts], fold_of(digest)])[0]
-        return Ties(cuts.get(0, ()), texts, int(fold), int(np.append(catalog.work[texts], NOBODY)[0]))
+        return Ties(cuts.get(0, ()), trained, int(np.append(catalog.fold[trained], FOLDS)[0]))
 
 
 @lru_cache(maxsize=KEPT_SHARDS)

@@ -7,7 +7,6 @@ This is all that workers know of the corpus as a whole.
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,18 +14,22 @@ import pyarrow.compute as pc
 
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.ragged import groups
-from stylo_spark.markers.shards import load_passages, load_streams
-from stylo_spark.markers.streams import PassageCounts, Streams
-from stylo_spark.methods.features.grams import VIEW_OF
-from stylo_spark.methods.features.tally import Features, Rows, Tally, stack, take, unpack
-from stylo_spark.methods.models import Fitted
+from stylo_spark.markers.shards import load_streams
+from stylo_spark.markers.streams import Streams
+from stylo_spark.markers.views import WORDS
+from stylo_spark.methods.features.grams import BLOCK_OF, vectors_of
+from stylo_spark.methods.features.tally import Features, Rows, Tally, stack, take
 from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.style.space import FOLDS, fold_of
+from stylo_spark.stages.fitted import Fitted, unpack
 from stylo_spark.stages.tasks import runs_of
 from stylo_spark.store import files
-from stylo_spark.store.arrays import array_groups, load_arrays
+from stylo_spark.store.arrays import load_arrays
 
 TASK_WORDS, BLOCK_TEXTS = 16_000_000, 2048
 KEPT_BYTES = 500 * 2**20
+# These families are far larger than a text's tokens, so they are made from those whenever they are needed.
+MADE = BLOCK_OF.keys() - {vectors_of(WORDS)}
 
 
 @dataclass(frozen=True)
@@ -49,22 +52,11 @@ class Catalog:
         """From counted texts. Each is its own work, and no model is fitted yet."""
         authors, numbers = texts["author"].drop_null().unique().sort(), np.arange(len(texts), dtype=np.int32)
         author = pc.index_in(texts["author"], authors).fill_null(NOBODY).to_numpy()
-        ids, fold = texts["doc_id"].combine_chunks(), np.zeros(len(texts), np.int8)
-        unplaced = cls(
-            ids,
-            authors,
-            author,
-            numbers,
-            fold,
-            numbers,
-            numbers,
-            numbers,
-            [],
-            counts_url,
-            Fitted(""),
-            fold.astype(bool),
+        ids, zeros = texts["doc_id"].combine_chunks(), np.zeros(len(texts), np.int8)
+        places = numbers, numbers, numbers, list[str](), counts_url
+        return cls(ids, authors, author, numbers, zeros, *places, Fitted(""), zeros > 0).relocated(
+            numbers, texts
         )
-        return unplaced.relocated(numbers, texts)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -90,6 +82,18 @@ class Catalog:
     def training(self) -> Rows:
         """The texts that models are fitted to. With no two authors to tell apart, works take their place."""
         return self.labelled if len(self.authors) >= 2 else self.distinct
+
+    @property
+    def folds(self) -> tuple[int, ...]:
+        """The folds that need a model of style."""
+        return tuple(range(0 if len(self.authors) >= 2 else FOLDS, FOLDS + 1))
+
+    def with_folds(self, digests: np.ndarray) -> "Catalog":
+        """Puts each work into a fold. Those with no label to hold out go into the last."""
+        least = np.full(len(self), np.iinfo(np.uint64).max)
+        np.minimum.at(least, self.work, digests)
+        labelled = np.isin(self.work, self.work[self.author != NOBODY]) & (len(self.authors) >= 2)
+        return replace(self, fold=np.where(labelled, fold_of(least[self.work]), np.int8(FOLDS)))
 
     def relocated(self, numbers: Rows, places: pa.Table) -> "Catalog":
         """With other counts for these texts; `places` has their shard, row and words."""
@@ -133,9 +137,6 @@ class Catalog:
         ordered = self.in_stored_order(numbers)
         return [ordered[run] for run in runs_of(np.ones(len(ordered)), most, partitions)]
 
-    def passages(self, shard: int, numbers: Rows) -> PassageCounts:
-        return load_passages(self.shard_url(shard), self.row[numbers])
-
     def streams(self, numbers: Rows) -> Streams:
         parts = groups(self.shard[numbers])
         taken = [
@@ -148,23 +149,16 @@ class Catalog:
     def features(self, numbers: Rows, families: Sequence[str]) -> Features:
         parts, blocks = groups(self.shard[numbers]), []
         for members in parts:
-            shard, made = int(self.shard[numbers[members[0]]]), VIEW_OF.keys() & families
-            made -= _stored_families(self.profile_url(shard)) if made else set()
-            block = {
-                name: self._tally(shard, name)[self.row[numbers[members]]] for name in set(families) - made
+            shard, made = int(self.shard[numbers[members[0]]]), [name for name in families if name in MADE]
+            block = self.fitted.grams().profile(self.streams(numbers[members]), made) if made else {}
+            block |= {
+                name: self._tally(shard, name)[self.row[numbers[members]]] for name in set(families) - MADE
             }
-            views = sorted({VIEW_OF[family] for family in made})
-            block |= self.fitted.grams().profile(self.streams(numbers[members]), views) if views else {}
             blocks.append({family: block[family] for family in families})
         return take(stack(blocks), np.argsort(np.concatenate(parts)))
 
     def _tally(self, shard: int, family: str) -> Tally:
         return load_tally(self.shard_url(shard) if family in FAMILIES else self.profile_url(shard), family)
-
-
-@lru_cache(maxsize=1024)
-def _stored_families(url: str) -> set[str]:
-    return array_groups(url)
 
 
 _kept: OrderedDict[tuple[str, str], Tally] = OrderedDict()

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from stylo_spark.methods.answers.evidence import Evidence
+from stylo_spark.methods.answers.verdicts import NAMED, REASONS, Verdicts
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.verdicts.evidence import Evidence
-from stylo_spark.methods.verdicts.verdict import NAMED, REASONS, Verdicts
 
 Columns = dict[str, np.ndarray]  # text columns hold numbers, to be looked up when the rows are written
 

@@ -1,5 +1,6 @@
 """Counts of successes and trials by author, which add up across tasks into the `metrics` table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +17,7 @@ Key = tuple[str, str, str]  # task, method, metric
 class Scores:
     n_authors: int
     counts: dict[Key, NDArray[np.int64]] = field(default_factory=dict)  # (2, n_authors)
+    others: dict[tuple[str, str], NDArray[np.int64]] = field(default_factory=dict)  # by kind and method
 
     def add(self, key: Key, authors: Rows, successes: ArrayLike, trials: ArrayLike = 1) -> None:
         """Texts with no author, or with no trials, are passed over."""
@@ -24,14 +26,25 @@ class Scores:
         sums = [np.bincount(authors[counted], each[counted], self.n_authors) for each in (successes, trials)]
         self.counts[key] = self.counts.get(key, 0) + np.array(sums, np.int64)
 
-    def update(self, other: "Scores") -> None:
-        for key, counts in other.counts.items():
-            self.counts[key] = self.counts.get(key, 0) + counts
+    def count(self, key: tuple[str, str], counts: NDArray[np.int64]) -> None:
+        """Adds counts that are not by author."""
+        self.others[key] = self.others.get(key, 0) + counts
 
-    def table(self, authors: list[str]) -> pa.Table:
+    @classmethod
+    def total(cls, n_authors: int, parts: Iterable["Scores"]) -> "Scores":
+        """Adds up some tasks' scores."""
+        found = cls(n_authors)
+        for part in parts:
+            found.counts |= {key: found.counts.get(key, 0) + counts for key, counts in part.counts.items()}
+            for kind, counts in part.others.items():
+                found.count(kind, counts)
+        return found
+
+    def table(self, authors: list[str], suffix: str = "") -> pa.Table:
+        """Gives the rows of `metrics`, with `suffix` after each task."""
         rows = []
         for (task, method, metric), counts in sorted(self.counts.items()):
             for author, (successes, n) in zip([None, *authors], [counts.sum(axis=1), *counts.T], strict=True):
                 if n:
-                    rows.append((task, method, author, metric, successes / n, n))
+                    rows.append((task + suffix, method, author, metric, successes / n, n))
         return table_of(rows, SCHEMAS["metrics"])

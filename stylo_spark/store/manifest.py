@@ -16,7 +16,7 @@ from stylo_spark.store import files
 from stylo_spark.store.entry import DiskFull
 from stylo_spark.store.liveness import Process
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "stylo-manifest.json"
 RECORD = "run.json"
 # A run may write a trimmed copy of another command's result. Its id is the run's, this, and that command.

@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import silhouette_score
 
 from stylo_spark.methods import clusters
-from stylo_spark.methods.clusters import blocks_of, find_groups, numbered, silhouette, unit_vectors
+from stylo_spark.methods.answers.clusters import blocks_of, find_groups, numbered, silhouette, unit_vectors
 
 
 def texts_by(authors, own=0.7, seed=0):

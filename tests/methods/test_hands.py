@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylo_spark.methods.hands.count import LEAST_CHANCE, MOST_UNVOUCHED, count_hands
-from stylo_spark.methods.hands.division import Products
-from stylo_spark.methods.hands.windows import Windows, overlap_of
+from stylo_spark.methods.paragraphs.hands.count import LEAST_CHANCE, MOST_UNVOUCHED, count_hands
+from stylo_spark.methods.paragraphs.hands.division import Products
+from stylo_spark.methods.paragraphs.hands.windows import Windows, overlap_of
 
 WIDTH = 4000
 

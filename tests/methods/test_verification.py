@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
-
-from stylo_spark.markers.streams import Streams
-from stylo_spark.methods.verification.measures import histogram, measures, tippett
 from stylo_spark.methods.verification.pairing import GROUPS, Pairing
 from stylo_spark.methods.verification.ratios import Pairs, Ratios, beyond_impostors
-from stylo_spark.methods.verification.wording import conclusion
+
+from stylo_spark.markers.streams import Streams
+from stylo_spark.methods.answers.measures import histogram, measures, tippett
+from stylo_spark.methods.answers.wording import conclusion
 
 NOISE = 0.05
 

@@ -10,12 +10,11 @@ from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.kernels.held_out import held_out_sums
-from stylo_spark.methods.distances.method import Comparison
+from stylo_spark.methods.distances.method import Comparison, Models
 from stylo_spark.methods.distances.word_lists import WordListMethod
-from stylo_spark.methods.features.tally import Features, Rows, Tally, row_sums, with_values
+from stylo_spark.methods.features.tally import Features, Rows, Tally, every_column, row_sums, with_values
 from stylo_spark.methods.features.vocabulary import TOKENS
-from stylo_spark.methods.models import Models
-from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, every_column, sparse
+from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, sparse
 from stylo_spark.settings import Section, Settings
 
 # Words that few texts have can drown the rest. Under 1,000, most corpora lose: see benchmarks/deltas.py.
@@ -72,7 +71,7 @@ class _Delta(WordListMethod):
             queries.overlap,
             sums,
         )
-        return held.put(all_pairs(queries, self.author_targets(given)), self._from_sums(*sums.T))
+        return held.put(all_pairs(queries, self.targets(given.authors, 0)), self._from_sums(*sums.T))
 
     @abstractmethod
     def _from_sums(self, cross: F64, first: F64, second: F64) -> F64: ...

@@ -9,8 +9,6 @@ Only the last term depends on both the text and the marker, and it is zero where
 
 import math
 from collections.abc import Sequence
-from functools import reduce
-from operator import iadd
 
 import numpy as np
 from pydantic import Field
@@ -18,10 +16,9 @@ from scipy.sparse import csr_array, hstack
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.kernels.held_out import log_likelihoods
-from stylo_spark.methods.distances.method import Comparison, OneClassMethod
-from stylo_spark.methods.features.tally import Features, Rows, row_sums, with_values
-from stylo_spark.methods.models import Models
-from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, every_column, sparse
+from stylo_spark.methods.distances.method import Comparison, Models, OneClassMethod
+from stylo_spark.methods.features.tally import Features, Rows, Tally, every_column, row_sums, with_values
+from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, sparse
 from stylo_spark.settings import Section, Settings
 
 # Function words are the paper's best markers, and pairs' divergences run twice as large as theirs.
@@ -62,21 +59,12 @@ class _Kld(OneClassMethod):
         )
 
     def to_authors(self, given: Comparison) -> F64:
-        def work() -> F64:
-            distances = all_pairs(self._queries_of(given), self.author_targets(given))
-            return given.held.put(distances, self._to_claims(given, *given.held.cells, others=False))
+        queries = self.queries(given.texts)
+        held_out = self._to_claims(queries, given, None, *given.held.cells)
+        return given.held.put(all_pairs(queries, self.targets(given.authors)), held_out)
 
-        return given.once(self, "authors", work)
-
-    def to_everyone_else(self, given: Comparison, texts: Rows, claimed: Rows) -> F64:
-        shape = len(given.texts[self._family]), len(given.authors[self._family])
-        known = given.once(self, "others", lambda: np.full(shape, np.nan))
-        new = np.isnan(known[texts, claimed])
-        known[texts[new], claimed[new]] = self._to_claims(given, texts[new], claimed[new], others=True)
-        return known[texts, claimed]
-
-    def _queries_of(self, given: Comparison) -> Queries:
-        return given.once(self, "queries", lambda: self.queries(given.texts))
+    def to_everyone_else(self, given: Comparison, everyone: Features, texts: Rows, claimed: Rows) -> F64:
+        return self._to_claims(self.queries(given.texts), given, everyone[self._family], texts, claimed)
 
     def _rates(self, texts: Features) -> csr_array:
         tally = texts[self._family]
@@ -92,19 +80,18 @@ class _Kld(OneClassMethod):
         values = np.insert(counts.data, at, np.tile(self._background, len(empty)))
         return csr_array((values, columns, starts), shape=counts.shape)
 
-    def _to_claims(self, given: Comparison, texts: Rows, claimed: Rows, others: bool) -> F64:
-        queries = self._queries_of(given)
+    def _to_claims(
+        self, queries: Queries, given: Comparison, everyone: Tally | None, texts: Rows, claimed: Rows
+    ) -> F64:
+        """The distance from each claimed author or, given everyone's sum, from all the others."""
         authors, held = given.authors[self._family], given.held.sums[self._family]
         distinct, slots = np.unique(claimed, return_inverse=True)
         counts, totals = (
             authors.counts[distinct].astype(float).toarray(),
             authors.totals[distinct].astype(float),
         )
-        if others:
-            everyone = given.of_authors(
-                self, "sum", lambda: authors.counts.sum(axis=0, dtype=np.int64).astype(float)
-            )
-            counts, totals = np.subtract(everyone, counts, out=counts), authors.totals.sum() - totals
+        if everyone:
+            counts, totals = everyone.counts.toarray() - counts, everyone.totals - totals
         held_starts = np.searchsorted(given.held.texts, np.arange(len(queries) + 1))
         likelihoods = np.empty(len(texts))
         log_likelihoods(
@@ -113,7 +100,7 @@ class _Kld(OneClassMethod):
             (counts, totals + self._mu, self._prior),
             sparse(held.counts),
             (held_starts, given.held.works, given.held.authors.astype(np.int64), held.totals),
-            others,
+            bool(everyone),
             np.zeros(len(self._prior)),
             likelihoods,
         )
@@ -152,9 +139,6 @@ class KldMixed(OneClassMethod):
     def query_entries(self, words: Rows) -> float:
         return max(part.query_entries(words) for _, part in self._parts)
 
-    def to_authors(self, given: Comparison) -> F64:
-        return reduce(iadd, (weight * part.to_authors(given) for weight, part in self._parts))
-
     def queries(self, texts: Features, fold: int = 0) -> Queries:
         each = [(weight, part.queries(texts)) for weight, part in self._parts]
         weights = hstack([weight * queries.weights for weight, queries in each], format="csr")
@@ -167,7 +151,8 @@ class KldMixed(OneClassMethod):
         offsets = np.sum([weight * targets.offsets for weight, targets in each], axis=0)
         return Targets(values, offsets, np.ones(len(offsets)))
 
-    def to_everyone_else(self, given: Comparison, texts: Rows, claimed: Rows) -> F64:
+    def to_everyone_else(self, given: Comparison, everyone: Features, texts: Rows, claimed: Rows) -> F64:
         return np.sum(
-            [weight * part.to_everyone_else(given, texts, claimed) for weight, part in self._parts], axis=0
+            [weight * part.to_everyone_else(given, everyone, texts, claimed) for weight, part in self._parts],
+            axis=0,
         )

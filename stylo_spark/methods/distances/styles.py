@@ -8,12 +8,12 @@ from stylo_spark.methods.features.tally import Tally
 MAPPED_TOKENS, AXES = 300, 50
 
 
-def style_coordinates(roots: Tally) -> tuple[F64, F64]:
+def style_coordinates(tokens: Tally) -> tuple[F64, F64]:
     """The texts on the strongest axes, and their squared distances from the centre over all axes.
 
     Not whitened: a whitening draws together the texts that it was fitted to, and a map would show that.
     """
-    rates = roots.rates().toarray()
+    rates = np.sqrt(tokens.rates().toarray())
     rates = rates[:, np.argsort(-rates.mean(axis=0), kind="stable")[:MAPPED_TOKENS]]
     scores = (rates - rates.mean(axis=0)) / rates.std(axis=0).clip(1e-9)
     scores /= np.linalg.norm(scores, axis=1, keepdims=True).clip(1e-9)

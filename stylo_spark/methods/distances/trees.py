@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.kernels.compiled import F64
-from stylo_spark.store.tables import SCHEMAS, table_of
 
 
 class Fork(NamedTuple):
@@ -38,8 +37,8 @@ def ward_d(distances: F64) -> list[Fork]:
     return [fork._replace(height=fork.height**2) for fork in ward(roots)]
 
 
-def consensus(trees: Sequence[Sequence[Fork]], ids: Sequence[str]) -> pa.Table:
-    """The table `consensus`: the branches that most of the trees have. No two of those can conflict."""
+def consensus(trees: Sequence[Sequence[Fork]], ids: Sequence[str]) -> list[tuple]:
+    """Gives the rows of `consensus`: the branches that most of the trees have. No two can conflict."""
     counts: Counter[int] = Counter()
     for forks in trees:
         below = [1 << leaf for leaf in range(len(ids))]  # each node's leaves, as bits
@@ -53,7 +52,7 @@ def consensus(trees: Sequence[Sequence[Fork]], ids: Sequence[str]) -> pa.Table:
         parents |= {child: node for child, its in orphans.items() if its & leaves}
         orphans = {child: its for child, its in orphans.items() if not its & leaves} | {node: leaves}
     nodes = [*((name, None) for name in ids), *((None, counts[leaves] / len(trees)) for _, leaves in kept)]
-    return table_of([(n, parents.get(n), *node) for n, node in enumerate(nodes)], SCHEMAS["consensus"])
+    return [(n, parents.get(n), *node) for n, node in enumerate(nodes)]
 
 
 def stored_tree(table: pa.Table) -> tuple[list[Fork], list[str]]:

@@ -1,133 +1,204 @@
-"""The n-grams that each view keeps, and texts' profiles over them."""
+"""The n-grams that each view keeps, and texts as sparse vectors over them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, hstack
 
-from stylo_spark.kernels.compiled import I32, U64
-from stylo_spark.kernels.grams import gram_counts, gram_masks, slots_of
-from stylo_spark.kernels.tokens import look_up
+from stylo_spark.kernels.compiled import F32, I64, U64
+from stylo_spark.kernels.grams import (
+    gram_masks,
+    gram_profiles,
+    gram_table,
+    gram_windows,
+    slots_of,
+    symbol_bits,
+)
 from stylo_spark.markers.ragged import distinct, starts_of
 from stylo_spark.markers.streams import Streams
-from stylo_spark.markers.views import VIEWS
-from stylo_spark.markers.views.letters import Words
-from stylo_spark.markers.views.view import OTHER_WORD, Alphabet, Spelling
-from stylo_spark.methods.features.tally import Features, Tally, stack
-from stylo_spark.methods.features.vocabulary import ROOTS, TOKENS, profile
-from stylo_spark.store.arrays import Arrays
+from stylo_spark.markers.views import BLOCKS, MASK, VIEWS, Phrases, Spelling, Units, View, Words
+from stylo_spark.methods.features.tally import Features, Tally, stack, with_values
 
-WORDS = Words.name
 # Of one text. Beyond this, what is left to learn is what sets its work apart, which no more text removes.
 MOST_PASSAGES = 32
-PASSAGES_FOR_KEYS = 500
-PASSAGES_AT_ONCE = 128  # their n-grams stay in the processor's cache
+SHOWN_MARKERS = 3000  # of each view: the most widespread, whose rates a reader can check
+VECTOR_UNIT = 4096  # Vectors are kept as integers, so that their sums are exact.
+TOKENS_AT_ONCE, TOKENS_FOR_CHOOSING = 400_000, 2_000_000
+# Half as many markers cost a point among 3,000 posts, and gain one among 70 essays.
+GROWTH_POWER, MOST_GROWTH = 0.3, 1.5
+UNKNOWN = 1  # the number of any symbol outside the alphabet, whose own numbers follow
 
 
-def roots_of(view: str) -> str:
-    return f"{view}-roots"
+def vectors_of(block: str) -> str:
+    """Names the family of a block's vectors. A row's total is its weight, and its rates are its mean."""
+    return f"{block}-vectors"
 
 
 def counts_of(view: str) -> str:
+    """Names the family of the plain counts of a view's first markers. A row's total is its words."""
     return f"{view}-counts"
 
 
-# Each view's two families. They are far larger than a short text's tokens, so only long texts' are stored.
-VIEW_OF = {family(view): view for view in VIEWS for family in (roots_of, counts_of)}
+def shown_views(block: str) -> list[str]:
+    """Names the views of a block that evidence is taken from. Phrases would repeat words and frames."""
+    return [view for view in BLOCKS[block] if view != Phrases.name]
 
 
-class Space(NamedTuple):
-    """One view, as a method compares texts in it."""
-
-    name: str
-    roots: str  # the families
-    counts: str
+def families_of(blocks: Iterable[str]) -> list[str]:
+    """Names all the families of these blocks."""
+    return [family for block in blocks for family in (vectors_of(block), *map(counts_of, shown_views(block)))]
 
 
-OWN_WORDS = Space(WORDS, ROOTS, TOKENS)
+BLOCK_OF = {family: block for block in BLOCKS for family in families_of([block])}
+
+
+@dataclass
+class Markers:
+    """One view's n-grams, from the most widespread down."""
+
+    view: str
+    alphabet: pa.Array
+    keys: U64
+    weights: F32
+    room: int  # for so many keys in their hash table
+
+    @classmethod
+    def choose(cls, view: View, units: Units, size: int) -> "Markers":
+        """Keeps the n-grams that most passages have."""
+        spelling = view.spell(units)
+        uses = np.repeat(np.bincount(units.stream, minlength=len(units.tokens)), np.diff(spelling.starts))
+        table = pa.table({"symbol": spelling.symbols, "uses": uses}).filter(pc.field("symbol") != MASK)
+        table = table.group_by("symbol", use_threads=False).aggregate([("uses", "sum")])
+        ranked = table.sort_by([("uses_sum", "descending"), ("symbol", "ascending")])["symbol"]
+        alphabet = ranked.combine_chunks()[: view.alphabet]
+        windows, bounds = _windows(view, alphabet, spelling, units)
+        passages = [
+            distinct(np.concatenate([each[n - 1 :] & mask for n, mask in gram_masks(view.orders)]))
+            for each in np.split(windows, bounds[1:-1])
+        ]
+        keys, spread = np.unique(np.concatenate(passages), return_counts=True)
+        # An n-gram of one passage cannot link two texts.
+        order = np.flatnonzero(spread > 1)
+        order = order[view.masks | ~(_symbols(view, keys[order]) == UNKNOWN).any(axis=1)]
+        order = order[np.argsort(-spread[order], kind="stable")][: 2 * size]
+        order = order[np.sort(np.unique(slots_of(keys[order], size), return_index=True)[1])][:size]
+        # With no marker there would be no column. No n-gram has the key 0.
+        keys, spread = (keys[order], spread[order]) if len(order) else (np.zeros(1, np.uint64), np.ones(1))
+        # A stored model must hold no word but those of its markers.
+        used = np.isin(np.arange(len(alphabet)) + UNKNOWN + 1, _symbols(view, keys))
+        alphabet = pc.if_else(used, alphabet, "")[: np.flatnonzero(np.append(True, used))[-1]]
+        weights = (1 - np.log(spread / len(passages))) ** view.rarity_power
+        return cls(view.name, alphabet, keys, weights.astype(np.float32), size)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The markers that may be shown, written for a person to read."""
+        view, alphabet = VIEWS[self.view], ["", MASK, *self.alphabet.to_pylist()]
+        spelled = _symbols(view, self.keys[:SHOWN_MARKERS]).tolist()
+        return [view.show([alphabet[symbol] for symbol in symbols if symbol]) for symbols in spelled]
+
+    def profile(self, units: Units, sizes: I64, scales: F32) -> tuple[csr_array, csr_array]:
+        """Gives each text's counts and scaled sum of vectors. Text i is sizes[i] passages of `units`."""
+        view = VIEWS[self.view]
+        windows = _windows(view, self.alphabet, view.spell(units), units)
+        counts, sums = gram_profiles(*windows, sizes, view.orders, self._lookup, scales)
+        return counts, with_values(counts, sums)
+
+    @cached_property
+    def _lookup(self) -> tuple[U64, np.ndarray, F32]:
+        return self.keys.copy(), gram_table(self.keys, self.room), self.weights.copy()
 
 
 @dataclass
 class Grams:
-    words: pa.Array  # from the most frequent down
-    excluded: pa.Array
-    keys: dict[str, U64]  # by view, from the most widespread down
-    _last: tuple[pa.Array, I32, dict[str, Spelling]] | None = field(
-        default=None, init=False, compare=False, repr=False
-    )
+    """The markers of every view, and what is left out of a text before they are counted."""
 
-    def pack(self) -> Arrays:
-        keys = {f"keys.{view}": keys for view, keys in self.keys.items()}
-        return {"words": self.words, "excluded": self.excluded, **keys}
+    views: dict[str, Markers]
+    excluded: pa.Array
+    punctuation: bool
 
     @classmethod
-    def unpack(cls, arrays: Arrays) -> "Grams":
-        keys = {view: arrays[f"keys.{view}"] for view in VIEWS if f"keys.{view}" in arrays}
-        return cls(arrays["words"], arrays["excluded"], keys)
+    def choose(
+        cls,
+        texts: Streams,
+        blocks: Sequence[str],
+        vocabulary: int,
+        excluded: Sequence[str],
+        punctuation: bool,
+    ) -> "Grams":
+        """Chooses the markers from some of the passages. More texts can support more of them."""
+        passages, left_out = texts.sample(MOST_PASSAGES)[0], pa.array(excluded, pa.string())
+        step = -(-int(passages.lengths.sum()) // TOKENS_FOR_CHOOSING)
+        units = Units.of(passages.take(np.arange(0, len(passages.lengths), step)), left_out, punctuation)
+        growth = min(MOST_GROWTH, (len(texts.lengths) / 1000) ** GROWTH_POWER)
+        views = (VIEWS[view] for block in blocks for view in BLOCKS[block])
+        sizes = {view: int(view.size * growth**view.grows * vocabulary / Words.size) + 1 for view in views}
+        return cls(
+            {view.name: Markers.choose(view, units, size) for view, size in sizes.items()},
+            left_out,
+            punctuation,
+        )
 
-    @cached_property
-    def markers(self) -> dict[str, list[str]]:
-        words = self.words.to_pylist()
-        return {
-            view: [VIEWS[view].marker(key, words) for key in keys.tolist()]
-            for view, keys in self.keys.items()
-        }
+    @property
+    def blocks(self) -> list[str]:
+        """The blocks whose views it has."""
+        return [block for block, views in BLOCKS.items() if views[0] in self.views]
 
-    def alphabet(self, texts: Streams) -> Alphabet:
-        return Alphabet.of(texts.vocabulary, self.words, self.excluded)
+    @property
+    def compared(self) -> list[str]:
+        """The families that a comparison needs."""
+        return [*map(vectors_of, self.blocks), counts_of(Words.name)]
 
-    def most_widespread(self, view: str, passages: Streams, size: int) -> U64:
-        n = len(passages.lengths)
-        passages = passages.take(np.arange(0, n, -(-n // PASSAGES_FOR_KEYS)))
-        windows, bounds = VIEWS[view].windows(passages, VIEWS[view].spelling(self.alphabet(passages)))
-        once = [
-            distinct(each[n - 1 :] & mask)
-            for each in np.split(windows, bounds[1:-1])
-            for n, mask in gram_masks(VIEWS[view].orders)
-        ]
-        found, spread = np.unique(np.concatenate(once), return_counts=True)
-        order = np.argsort(-spread, kind="stable")
-        # An n-gram of one passage cannot link two texts, and "any other word" is no marker.
-        ranked = found[order[(spread[order] > 1) & (found[order] != OTHER_WORD)]][: 2 * size]
-        kept = ranked[np.sort(np.unique(slots_of(ranked), return_index=True)[1])][:size]
-        return kept if len(kept) else np.array([OTHER_WORD], np.uint64)
+    def only(self, blocks: Sequence[str]) -> "Grams":
+        """Keeps the views of these blocks."""
+        return replace(self, views={view: self.views[view] for block in blocks for view in BLOCKS[block]})
 
-    def count(self, view: str, passages: Streams) -> Tally:
-        """Each passage's kept n-grams, out of all that it has."""
-        spelling, n = VIEWS[view].spelling(self.alphabet(passages)), len(passages.lengths)
-        batches = passages.batches(np.append(np.arange(0, max(1, n), PASSAGES_AT_ONCE), n))
-        return stack([{view: self._count(view, few, spelling)} for few in batches])[view]
+    @property
+    def shown(self) -> list[tuple[str, str, slice]]:
+        """Each view that has plain counts, after its block, and where those markers are in the block."""
+        found = []
+        for block in self.blocks:
+            widths = np.array([len(self.views[view].keys) for view in BLOCKS[block]])
+            for view, start, width in zip(BLOCKS[block], starts_of(widths), widths, strict=True):
+                if view in shown_views(block):
+                    found.append((block, view, slice(start, start + min(SHOWN_MARKERS, width))))
+        return found
 
-    def profile(self, texts: Streams, views: Sequence[str] | None = None) -> Features:
-        """As `vocabulary.profile` gives, for each view, from a sample of each text's passages."""
+    def profile(self, texts: Streams, families: Sequence[str] | None = None) -> Features:
+        """Gives each text's row of these families, by default all, from a sample of its passages."""
         passages, sizes = texts.sample(MOST_PASSAGES)
-        starts, (is_word, spellings) = starts_of(sizes), self._spelled(passages)
-        firsts = np.unique(starts // PASSAGES_AT_ONCE, return_index=True)[1]
-        batches = passages.batches(np.append(starts[firsts], sizes.sum()))
-        blocks = []
-        for few, counts in zip(batches, np.split(sizes, firsts[1:]), strict=True):
-            ends = np.cumsum(few.lengths)[np.cumsum(counts) - 1]
-            by_text = np.split(look_up(is_word, few.tokens), ends[:-1])
-            words = np.array([np.count_nonzero(text) for text in by_text]).clip(1)
-            block: Features = {}
-            for view in views or self.keys:
-                found = profile(self._count(view, few, spellings[view]), counts, words)
-                block |= {roots_of(view): found[ROOTS], counts_of(view): found[TOKENS]}
-            blocks.append(block)
-        return stack(blocks)
+        starts = starts_of(sizes)
+        firsts = np.unique(starts_of(passages.lengths)[starts] // TOKENS_AT_ONCE, return_index=True)[1]
+        batches = zip(
+            passages.batches(np.append(starts[firsts], sizes.sum())), np.split(sizes, firsts[1:]), strict=True
+        )
+        return stack([self._profile(*batch, families or families_of(self.blocks)) for batch in batches])
 
-    def _spelled(self, texts: Streams) -> tuple[I32, dict[str, Spelling]]:
-        """Which tokens are words, and each view's spelling. A shard's texts come with one vocabulary."""
-        last = self._last
-        if not last or last[0] is not texts.vocabulary:
-            alphabet = self.alphabet(texts)
-            spellings = {view: VIEWS[view].spelling(alphabet) for view in self.keys}
-            last = self._last = texts.vocabulary, alphabet.is_word.astype(np.int32), spellings
-        return last[1:]
+    def _profile(self, passages: Streams, sizes: I64, families: Sequence[str]) -> Features:
+        units, found = Units.of(passages, self.excluded, self.punctuation), {}
+        so_far = np.append(0, np.cumsum(units.is_word[units.stream]))
+        words = np.diff(so_far[units.offsets[np.append(0, np.cumsum(sizes))]]).clip(1)
+        # A long book says more about its author than a short one, but it is one subject and one narrator.
+        weights = VECTOR_UNIT * np.rint(np.sqrt(words)).astype(np.int64)
+        scales = (weights / sizes).astype(np.float32)
+        for block in dict.fromkeys(BLOCK_OF[family] for family in families):
+            views = {view: self.views[view].profile(units, sizes, scales) for view in BLOCKS[block]}
+            found[vectors_of(block)] = Tally(hstack([sums for _, sums in views.values()], "csr"), weights)
+            for view in (view for view in views if counts_of(view) in families):
+                found[counts_of(view)] = Tally(views[view][0][:, :SHOWN_MARKERS], words)
+        return {family: found[family] for family in families}
 
-    def _count(self, view: str, passages: Streams, spelling: Spelling) -> Tally:
-        windows, bounds = VIEWS[view].windows(passages, spelling)
-        return Tally(*gram_counts(windows, bounds, VIEWS[view].orders, self.keys[view]))
+
+def _windows(view: View, alphabet: pa.Array, spelling: Spelling, units: Units) -> tuple[U64, I64]:
+    symbols = pc.index_in(spelling.symbols, alphabet).fill_null(-1).to_numpy() + np.int32(UNKNOWN + 1)
+    return gram_windows(units.stream, units.offsets, spelling.starts, symbols, view.orders)
+
+
+def _symbols(view: View, keys: U64) -> np.ndarray:
+    """(n_keys, longest order): each key's symbols in order, after zeros if it is shorter."""
+    bits = symbol_bits(view.orders)
+    return keys[:, None] >> (bits * np.arange(view.orders[1], dtype=np.uint64)[::-1]) & np.uint64(2**bits - 1)

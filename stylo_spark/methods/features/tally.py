@@ -7,11 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.kernels.sums import shares, sum_rows
-from stylo_spark.markers.shards import pack_matrices, unpack_matrix
-from stylo_spark.store.arrays import Arrays
-
-Rows = NDArray[np.integer]
 
 
 @dataclass
@@ -20,11 +17,12 @@ class Tally:
 
     counts: csr_array  # (n, n_markers)
     totals: NDArray[np.int64]  # (n,)
-    norms: NDArray[np.float64] | None = None  # (n, FOLDS) whitened lengths, which are dear to work out
+    norms: NDArray[np.float64] | None = None  # (n, n_folds) whitened lengths, which are dear to work out
 
     @classmethod
-    def of(cls, counts: csr_array) -> "Tally":
-        return cls(counts, row_sums(counts).astype(np.int64))
+    def of_rates(cls, rates: np.ndarray) -> "Tally":
+        """Wraps dense rates."""
+        return cls(every_column(rates), np.ones(len(rates), np.int64))
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -38,11 +36,6 @@ class Tally:
         difference = self.counts - other.counts
         difference.sort_indices()
         return Tally(difference, self.totals - other.totals)
-
-    def same_as(self, other: "Tally") -> bool:
-        """To the order of the entries, so that any result for one is bit for bit the other's."""
-        ours, theirs = ((t.totals, t.counts.indptr, t.counts.indices, t.counts.data) for t in (self, other))
-        return all(map(np.array_equal, ours, theirs))
 
     def sum_by(self, groups: Rows, n_groups: int) -> "Tally":
         """Rows whose group is -1 are left out."""
@@ -76,23 +69,11 @@ def stack(blocks: Sequence[Features]) -> Features:
     return stacked
 
 
-def pack(features: Features) -> Arrays:
-    arrays: Arrays = {}
-    for family, tally in features.items():
-        arrays |= {**pack_matrices(family, [tally.counts]), f"{family}.totals": tally.totals}
-        if tally.norms is not None:
-            arrays[f"{family}.norms"] = tally.norms
-    return arrays
-
-
-def unpack(arrays: Arrays) -> Features:
-    families = [name.removesuffix(".totals") for name in arrays if name.endswith(".totals")]
-    return {
-        family: Tally(
-            unpack_matrix(family, arrays), arrays[f"{family}.totals"].copy(), arrays.get(f"{family}.norms")
-        )
-        for family in families
-    }
+def every_column(dense: np.ndarray) -> csr_array:
+    """Makes a sparse matrix that stores all its entries."""
+    n, d = dense.shape
+    columns, starts = np.tile(np.arange(d, dtype=np.int32), n), np.arange(n + 1, dtype=np.int32) * d
+    return csr_array((dense.ravel(), columns, starts), shape=dense.shape)
 
 
 def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:

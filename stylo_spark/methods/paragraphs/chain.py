@@ -19,7 +19,7 @@ from stylo_spark.methods.paragraphs.rows import (
     folds_by_group,
     works_or_stretches,
 )
-from stylo_spark.methods.verification.sides import Whitenings
+from stylo_spark.methods.style.model import StyleModel
 
 FOLDS = 5
 # Among novelists' works, biases vary about this much. It counts as four works of the user's.
@@ -107,7 +107,7 @@ class ChainModel:
     metrics: dict[str, float]  # on the solo texts, before neighbours are used
 
     @classmethod
-    def fit(cls, solo: Solo, english: bool, reference: Whitenings | None = None) -> "ChainModel":
+    def fit(cls, solo: Solo, english: bool, reference: StyleModel | None = None) -> "ChainModel":
         features = ParagraphFeatures.of(solo.passages, english)
         counts, words = features.count(solo.passages), solo.passages.words
         rows = (solo.author, solo.work, words)

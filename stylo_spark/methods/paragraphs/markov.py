@@ -28,7 +28,7 @@ MOST_EVIDENCE = 8
 # A run passes through its phases in turn. One phase makes any length likely; three make lengths alike.
 PHASES_AND_FIRST_RATES = ((1, 0.02), (1, 0.15), (3, 0.15))
 # The model is simpler than prose, so its log odds are taken at a discount.
-ACCOUNT_DISCOUNT, PARAGRAPH_DISCOUNT = 0.5, 0.85
+FIT_DISCOUNT, PARAGRAPH_DISCOUNT = 0.5, 0.85
 DRAWS = 200
 MOST_ROUNDS, CONVERGED_NATS = 40, 0.02  # of expectation-maximisation
 
@@ -53,13 +53,13 @@ class ParagraphScores:
 
 
 @dataclass(frozen=True)
-class Account:
+class HmmFit:
     """The text as the work of just these authors."""
 
     authors: list[int]
     phases: int
     means: Array  # (len(authors), n_dimensions): centre plus bias
-    doubt: Array  # (len(authors),) the standard error of each bias
+    standard_errors: Array  # (len(authors),) the standard error of each bias
     transitions: Array
     posterior: Array  # (n_paragraphs, len(authors))
     changes: float
@@ -97,32 +97,32 @@ class Segmentation:
 
 def segment(evidence: ParagraphScores, words: Array, random: np.random.Generator) -> Segmentation:
     everyone = list(range(len(evidence.centres)))
-    accounts = [explain(evidence, [author], 1, 0) for author in everyone]
+    fits = [fit_hmm(evidence, [author], 1, 0) for author in everyone]
     # Trying every subset would take too long, so the author with the least to show leaves each time.
     present = everyone
     while len(present) > 1 and len(words) > 1:
-        tried = [explain(evidence, present, phases, rate) for phases, rate in PHASES_AND_FIRST_RATES]
-        best_first = sorted(tried, key=lambda account: -account.log_evidence)
-        accounts += {account.phases: account for account in reversed(best_first)}.values()
+        tried = [fit_hmm(evidence, present, phases, rate) for phases, rate in PHASES_AND_FIRST_RATES]
+        best_first = sorted(tried, key=lambda hmm: -hmm.log_evidence)
+        fits += {hmm.phases: hmm for hmm in reversed(best_first)}.values()
         least = present[(words @ best_first[0].posterior).argmin()]
         present = [author for author in present if author != least]
 
-    weights = softmax(ACCOUNT_DISCOUNT * np.array([account.log_evidence for account in accounts]))
+    weights = softmax(FIT_DISCOUNT * np.array([hmm.log_evidence for hmm in fits]))
     probabilities = np.zeros((len(words), len(everyone)))
-    for weight, account in zip(weights, accounts, strict=True):
-        probabilities[:, account.authors] += weight * account.posterior
+    for weight, hmm in zip(weights, fits, strict=True):
+        probabilities[:, hmm.authors] += weight * hmm.posterior
     probabilities **= PARAGRAPH_DISCOUNT
     drawn = np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS)
-    shares = np.array([draw_shares(evidence, accounts[index], words, random) for index in drawn])
+    shares = np.array([draw_shares(evidence, fits[index], words, random) for index in drawn])
     return Segmentation(
         probabilities / probabilities.sum(axis=1, keepdims=True),
         shares,
-        changes=float(weights @ [account.changes for account in accounts]),
+        changes=float(weights @ [hmm.changes for hmm in fits]),
         log_likelihoods=evidence.log_likelihoods(evidence.centres),
     )
 
 
-def explain(evidence: ParagraphScores, authors: list[int], phases: int, first_rate: float) -> Account:
+def fit_hmm(evidence: ParagraphScores, authors: list[int], phases: int, first_rate: float) -> HmmFit:
     """Expectation-maximisation of the biases and of who follows whom."""
     strengths, count = evidence.strengths, len(authors)
     means = centres = evidence.centres[authors]
@@ -154,7 +154,7 @@ def explain(evidence: ParagraphScores, authors: list[int], phases: int, first_ra
     log_evidence -= 0.5 * means.shape[1] * np.log1p(evidence.bias_variance * seen).sum()
     log_evidence -= 0.5 * np.log1p(moves.sum(axis=1)).sum() + (count - 1) + (phases > 1)
     log_evidence += sum(_drift(evidence, means[one], posterior[:, one]) for one in range(count))
-    return Account(authors, phases, means, precision**-0.5, transitions, posterior, moves.sum(), log_evidence)
+    return HmmFit(authors, phases, means, precision**-0.5, transitions, posterior, moves.sum(), log_evidence)
 
 
 def _transitions(rates: Array, arrivals: Array, phases: int) -> Array:
@@ -186,13 +186,11 @@ def _drift(evidence: ParagraphScores, mean: Array, weights: Array) -> float:
     return 0.5 * float((DRIFT_VARIANCE * squares / spread - len(mean) * np.log(spread)).sum())
 
 
-def draw_shares(
-    evidence: ParagraphScores, account: Account, words: Array, random: np.random.Generator
-) -> Array:
+def draw_shares(evidence: ParagraphScores, hmm: HmmFit, words: Array, random: np.random.Generator) -> Array:
     path = np.zeros(len(words), np.int64)
-    if len(account.authors) > 1:
-        means = random.normal(account.means, account.doubt[:, None])
-        likelihoods, _ = evidence.likelihoods(means, account.phases)
+    if len(hmm.authors) > 1:
+        means = random.normal(hmm.means, hmm.standard_errors[:, None])
+        likelihoods, _ = evidence.likelihoods(means, hmm.phases)
         start = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
-        path = draw_path(likelihoods, account.transitions, start, random) // account.phases
-    return word_shares(np.array(account.authors)[path], words, len(evidence.centres))
+        path = draw_path(likelihoods, hmm.transitions, start, random) // hmm.phases
+    return word_shares(np.array(hmm.authors)[path], words, len(evidence.centres))

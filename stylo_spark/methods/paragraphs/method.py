@@ -7,13 +7,13 @@ from typing import Any, ClassVar, NamedTuple
 from stylo_spark.methods.paragraphs.attribution import Attribution
 from stylo_spark.methods.paragraphs.contests import ContestResult
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.verification.sides import Whitenings
+from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.settings import Settings
 
 
 class Language(NamedTuple):
     english: bool
-    reference: Whitenings | None  # on offer. It may be unlike the texts.
+    reference: StyleModel | None  # that sees no punctuation. It may be unlike the texts.
 
 
 class ParagraphMethod(ABC):

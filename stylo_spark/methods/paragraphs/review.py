@@ -1,4 +1,4 @@
-"""A second opinion on `chain`'s answer, from the letters alone, in whitened windows.
+"""A second opinion on `chain`'s answer, from the model of style on words alone.
 
 An edition or a subject can make a whole text lean toward one author, who then absorbs the others. No such
 lean can change how the text's own parts differ. So this divides the text as `hands` does, and asks whether
@@ -10,118 +10,107 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from stylo_spark.markers.ragged import equal_parts, spans, starts_of
+from stylo_spark.markers.ragged import equal_parts, spans, starts_of, turns
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
-from stylo_spark.markers.views import LETTER_VIEWS
-from stylo_spark.methods.features.vocabulary import root_rates
-from stylo_spark.methods.hands.count import FEWEST_WINDOWS
-from stylo_spark.methods.hands.division import Products, divide
-from stylo_spark.methods.hands.windows import Windows, by_paragraph, overlap_of
+from stylo_spark.markers.views import WORDS
+from stylo_spark.methods.features.grams import Grams
+from stylo_spark.methods.features.tally import Features
+from stylo_spark.methods.paragraphs.hands.count import FEWEST_WINDOWS
+from stylo_spark.methods.paragraphs.hands.division import divide
+from stylo_spark.methods.paragraphs.hands.windows import by_paragraph, overlap_of, whitened_windows
 from stylo_spark.methods.paragraphs.markov import Segmentation
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.verification.sides import Whitenings
-from stylo_spark.methods.view_models import ViewModels
+from stylo_spark.methods.style.constants import HIDDEN_HAND_ODDS, SECOND_OPINION
+from stylo_spark.methods.style.loans import is_familiar
+from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.methods.style.space import FOLDS
+from stylo_spark.methods.style.training import Sample, Training
+from stylo_spark.methods.style.trials import fit_model
 from stylo_spark.settings import ModelSettings
 
 WINDOW_TOKENS, MOST_WINDOWS = 300, 4000
-SOLO_PASSAGES = 800  # that a whitening is fitted to, if there is no reference
-# The cosine between the parts' difference and the authors'. In one novelist's book it stays under 0.2.
-ALIGNED, ALIGNED_SPREAD = 0.24, 0.025
-# A text's place on the line between two authors, who stand at -0.5 and 0.5, is this uncertain.
-PLACE_SPREAD = 0.05
-MOST_DOUBT = 0.6  # Where the two opinions name different authors, neither is much the better.
 
 
 def streams_of(passages: Paragraphs) -> Streams:
-    """The tagger's tokens, cut again as the views' are."""
+    """Cuts the tagger's tokens again as the views' are. Their capitals and spaces are lost."""
     types = Tokenizer().streams([word for word, _ in passages.types])
     chosen = spans(types.lengths, passages.tokens)
     lengths = np.bincount(passages.rows, types.lengths[passages.tokens], len(passages)).astype(np.int64)
     return Streams(types.vocabulary, types.tokens[chosen], types.forms[chosen], lengths)
 
 
-def _cut(rows: Streams, tokens: int) -> tuple[Streams, Array]:
-    """Into equal pieces, with the row in the middle of each."""
-    total = rows.lengths.sum(keepdims=True)
-    bounds = equal_parts(total, (total // tokens).clip(1, MOST_WINDOWS))
-    middles = np.searchsorted(starts_of(rows.lengths), (bounds[1:] + bounds[:-1]) // 2, "right") - 1
-    return rows._replace(lengths=np.diff(bounds)), middles
-
-
 @dataclass(frozen=True)
 class Review:
-    models: ViewModels
-    authors: Array  # (n_authors, d) their whitened means
+    """The candidates, under a model that sees no punctuation."""
+
+    model: StyleModel
+    authors: Features
 
     @classmethod
-    def fit(cls, solo: Solo, reference: Whitenings | None) -> "Review | None":
-        """None if an author has too little text."""
-        rows = streams_of(solo.passages)
-        windows, row = _cut(rows, WINDOW_TOKENS)
-        author, work, n_authors = solo.author[row], solo.work[row], solo.author.max() + 1
-        if np.bincount(author, minlength=n_authors).min() < 2 * FEWEST_WINDOWS:
+    def fit(cls, solo: Solo, reference: StyleModel | None) -> "Review | None":
+        """Takes a comparable reference, or else fits a model. Gives None if an author has too little text."""
+        rows, n_authors, settings = streams_of(solo.passages), solo.author.max() + 1, ModelSettings()
+        if np.bincount(solo.author, rows.lengths).min() < 2 * FEWEST_WINDOWS * WINDOW_TOKENS:
             return None
-        if reference and reference.strangeness(rows.whole()) < 1:
-            models = ViewModels.lent(reference.reference, LETTER_VIEWS, ())
-        else:
-            passages, row = _cut(rows, 4 * WINDOW_TOKENS)
-            few = np.arange(0, len(row), -(-len(row) // SOLO_PASSAGES))
-            sample = passages.take(few), solo.work[row[few]], solo.author[row[few]]
-            models = ViewModels.fitted(*sample, LETTER_VIEWS, (), ModelSettings())
-        # A work counts as the root of its length.
-        shares = (author == np.arange(n_authors)[:, None]) / np.sqrt(np.bincount(work)[work])
-        shares /= shares.sum(axis=1, keepdims=True)
-        means = [
-            model.whitened(shares @ root_rates(models.grams.count(view, windows)))
-            for view, model in models.directions.items()
-        ]
-        return cls(models, np.hstack(means))
+        works, author = rows.joined_by(solo.work), solo.author[np.unique(solo.work, return_index=True)[1]]
+        if not reference or not is_familiar(model := reference, works):
+            sample = Sample(works, np.arange(len(author)), author, turns(author) % FOLDS, n_authors)
+            grams = Grams.choose(works, [WORDS], settings.vocabulary, (), False)
+            model = fit_model(Training(sample, grams, None, 0), settings.shrinkage)
+        return cls(
+            model, {family: tally.sum_by(author, n_authors) for family, tally in model.profile(works).items()}
+        )
 
     def revised(self, found: Segmentation, text: Paragraphs, random: np.random.Generator) -> Segmentation:
+        """Mixes the chain's answer with this one, as far as this one is likely."""
         rows = streams_of(text)
-        streams, _ = _cut(rows, WINDOW_TOKENS)
-        if len(streams.lengths) < 2 * FEWEST_WINDOWS:
+        total = rows.lengths.sum(keepdims=True)
+        windows = rows._replace(
+            lengths=np.diff(equal_parts(total, (total // WINDOW_TOKENS).clip(1, MOST_WINDOWS)))
+        )
+        if len(windows.lengths) < 2 * FEWEST_WINDOWS:
             return found
-        windows = Windows.of(streams, self.models)
         shares = text.words @ found.probabilities / text.words.sum()
-        chief, authors = int(shares.argmax()), self.authors / windows.units
-        apart = authors - authors[chief]
+        chief, candidates = int(shares.argmax()), np.arange(len(shares))
 
-        # If the text stands as near to another author, then it may be wholly theirs.
-        places = apart @ (windows.mean - authors[chief]) / (apart**2).sum(axis=1).clip(1e-12) - 0.5
-        places[chief] = -np.inf
-        doubt = MOST_DOUBT * expit(places.max() / PLACE_SPREAD) * np.clip(5 * shares[chief] - 3.5, 0, 1)
-        doubted = found.mixed(Segmentation.sole(int(places.argmax()), found), doubt)
+        # If the chain gives one author nearly all, and the ratios favour another, it may be wholly theirs.
+        (leans,) = np.where(candidates == chief, -np.inf, self._leans(rows.whole(), chief))
+        doubt = SECOND_OPINION * expit(leans.max()) * np.clip(5 * shares[chief] - 3.5, 0, 1)
+        doubted = found.mixed(Segmentation.sole(int(leans.argmax()), found), doubt)
 
-        overlap = overlap_of(rows.lengths, starts_of(streams.lengths))
-        division = divide(windows.centred, 2)
-        alignments = _alignments(windows, division.members, apart)
-        other = int(np.abs(alignments).argmax())
-        if other == chief or division.members.sum(axis=0).min() < FEWEST_WINDOWS:
+        division = divide(whitened_windows(windows, self.model), 2)
+        hand = division.members.argmax(axis=1)
+        if np.bincount(hand, minlength=2).min() < FEWEST_WINDOWS:
             return doubted
-        named = np.eye(len(authors))[[chief, other] if alignments[other] > 0 else [other, chief]]
-        sizes = overlap.sum(axis=0)
-        logs = (overlap / sizes) @ division.scores.log_likelihoods(division.account.means)
+        # Half of this is the log ratio of the two parts' being those authors', if the text's lean is unknown.
+        (contrasts,) = np.diff(self._leans(windows.joined_by(hand), chief), axis=0)
+        if (other := int(np.abs(contrasts).argmax())) == chief:
+            return doubted
+        overlap = overlap_of(rows.lengths, starts_of(windows.lengths))
+        named, sizes = (
+            np.eye(len(shares))[[chief, other] if contrasts[other] > 0 else [other, chief]],
+            overlap.sum(axis=0),
+        )
+        logs = (overlap / sizes) @ division.scores.log_likelihoods(division.hmm.means)
         divided = Segmentation(
             by_paragraph(overlap, division.members) @ named,
             division.plausible_shares(sizes, random) @ named,
-            division.account.changes,
+            division.hmm.changes,
             np.where(named.any(axis=0), logs @ named, logs.min(axis=1, keepdims=True)),
         )
         # Where the chain has found that author itself, its paragraphs are finer than these windows.
         absorbed = np.clip(
             1.5 - 2 * shares[other] / divided.plausible_shares[:, other].mean().clip(1e-9), 0, 1
         )
-        return doubted.mixed(divided, absorbed * expit((abs(alignments[other]) - ALIGNED) / ALIGNED_SPREAD))
+        import os
 
+        os.environ.get("DBG") and open("/tmp/dbg", "a").write(
+            f"{self.model.population.writers} {shares.max():.2f} lean {leans.max():.1f} contrast {abs(contrasts[other]):.1f} absorbed {absorbed:.2f} {np.bincount(hand)}\n"
+        )
+        return doubted.mixed(divided, absorbed * expit(abs(contrasts[other]) / 2 + np.log(HIDDEN_HAND_ODDS)))
 
-def _alignments(windows: Windows, members: Array, apart: Array) -> Array:
-    """The cosine between the step from the first part to the second, less its noise, and each of `apart`."""
-    first, second = members.T @ windows.centred / members.sum(axis=0)[:, None].clip(1e-9)
-    means, _ = Products(windows.centred, 0).means(members)
-    gap = max(1e-3, means.trace() - 2 * means[0, 1])
-    # An edition changes a few markers greatly, and an author many slightly.
-    limits = apart.std(axis=1, keepdims=True)
-    tamed = apart.clip(-limits, limits)
-    return tamed @ (second - first) / np.linalg.norm(tamed, axis=1).clip(1e-12) / np.sqrt(gap)
+    def _leans(self, texts: Streams, chief: int) -> Array:
+        """For each text, each author's log ratio less the chief one's."""
+        scores = self.model.compare(self.model.profile(texts), self.authors).scores
+        return (scores - scores[:, [chief]]) / self.model.calibration.scores(np.ones(1))

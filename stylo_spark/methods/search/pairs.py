@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from stylo_spark.kernels import search as kernels
 from stylo_spark.kernels.compiled import F64, I64
-from stylo_spark.kernels.ranking import NOBODY
+from stylo_spark.kernels.ranking import NOBODY, keep_highest
 from stylo_spark.kernels.search import aligned_zeros
 from stylo_spark.kernels.vectors import LANES_64
 from stylo_spark.methods.features.tally import Rows
@@ -46,12 +46,6 @@ def sparse(matrix: csr_array) -> kernels.Sparse:
         matrix.indices.astype(np.int32, copy=False),
         matrix.data.astype(np.float64, copy=False),
     )
-
-
-def every_column(dense: F64) -> csr_array:
-    n, d = dense.shape
-    columns, starts = np.tile(np.arange(d, dtype=np.int32), n), np.arange(n + 1, dtype=np.int32) * d
-    return csr_array((dense.ravel(), columns, starts), shape=dense.shape)
 
 
 def all_pairs(queries: Queries, targets: Targets) -> F64:
@@ -95,3 +89,10 @@ class Nearest:
         )
         order = np.lexsort((numbers, distances))[:, :top]
         return Nearest(np.take_along_axis(distances, order, 1), np.take_along_axis(numbers, order, 1))
+
+
+def leaders(scores: F64, top: int) -> Rows:
+    """Finds each row's highest columns, ties going to the first; NOBODY where no finite score is left."""
+    found = Nearest.empty(len(scores), top)
+    keep_highest(np.ascontiguousarray(scores, float), found.distances, found.numbers)
+    return found.numbers

@@ -7,27 +7,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.markers.ragged import groups
-from stylo_spark.methods.distances.registry import verdict_method
+from stylo_spark.methods.answers.verdicts import no_verdicts
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.verdicts.verdict import no_verdicts
 from stylo_spark.stages.attribution.attribute import Question
+from stylo_spark.stages.attribution.lineup import lineups, texts_at_once
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.rows import spelled_out, verdict_rows
 from stylo_spark.stages.tasks import batches_of
 
 MOST_WORDS = 100_000  # of one work, whose texts are sampled beyond this
-TASK_WORDS, LEAST_COST = 4_000_000, 2000  # a work's profile costs as much as that many words, at least
+TASK_WORDS = 4_000_000
 
-Work = tuple[
-    str, int, int, Rows
-]  # its label, its numbers of texts and of words, and the texts to judge it by
+# A work's label, its numbers of texts and of words, and the texts to judge it by.
+Work = tuple[str, int, int, Rows]
 
 
 def judge_works(job: Job, corpus: Corpus, question: Question) -> None:
     catalog, titles = question.modelled.catalog.value, corpus.texts["work"]
-    if not verdict_method(question.modelled.methods.value):
+    if not catalog.fitted.folds:
         return
     texts = catalog.everything[(catalog.author == NOBODY) & titles.is_valid().to_numpy(zero_copy_only=False)]
     names = titles.take(texts).unique().sort()
@@ -38,29 +37,28 @@ def judge_works(job: Job, corpus: Corpus, question: Question) -> None:
         distinct = own if catalog.repeat[own].all() else own[~catalog.repeat[own]]
         words = int(catalog.words[distinct].sum())
         works.append((name, len(own), words, distinct[:: max(1, words // MOST_WORDS)]))
-    costs = [max(LEAST_COST, catalog.words[judged].sum()) for *_, judged in works]
+    least = TASK_WORDS // texts_at_once(max(1, len(catalog.authors)))  # so that a task is one lineup
+    costs = [max(least, catalog.words[judged].sum()) for *_, judged in works]
     tasks = batches_of(works, costs, TASK_WORDS, job.engine.partitions)
     job.engine.map("judge works", partial(_judge, question), list(enumerate(tasks)))
 
 
 def _judge(question: Question, task: tuple[int, list[Work]]) -> None:
-    catalog, method = question.modelled.catalog.value, verdict_method(question.modelled.methods.value)
-    assert method
+    catalog = question.modelled.catalog.value
     assert question.tables
     names, counts, words, members = zip(*task[1], strict=True)
     firsts, nobody = np.array([texts[0] for texts in members]), np.full(len(members), NOBODY)
     order: list[Rows] = [np.arange(len(firsts))]
     parts = [verdict_rows(firsts, nobody, no_verdicts(len(firsts)))]
-    if question.judge:
+    if len(catalog.authors):
         streams = catalog.streams(np.concatenate(members))
-        starts = np.cumsum([0, *map(len, members[:-1])])
-        features = catalog.fitted.profile(streams._replace(lengths=np.add.reduceat(streams.lengths, starts)))
+        starts, grams = np.cumsum([0, *map(len, members[:-1])]), catalog.fitted.grams()
+        features = grams.profile(
+            streams._replace(lengths=np.add.reduceat(streams.lengths, starts)), grams.compared
+        )
         order, parts = [], []
-        for rows, given in question.authors.value.comparisons(catalog, firsts, features):
-            case = question.judge.hear(method, given, catalog.work[firsts[rows]]).case
-            verdicts = question.judge.decide(
-                case, nobody[rows], given.fold, question.allowed, question.settings.verdicts
-            )
+        for rows, lineup in lineups(catalog, question.owned.value, firsts, features):
+            verdicts = lineup.verdicts(nobody[rows], question.allowed, question.settings.verdicts)
             order.append(rows)
             parts.append(verdict_rows(firsts[rows], nobody[rows], verdicts))
     table = spelled_out(parts, catalog.ids, catalog.authors).take(np.argsort(np.concatenate(order)))

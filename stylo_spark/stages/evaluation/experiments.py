@@ -12,13 +12,13 @@ from stylo_spark.markers.families import FAMILIES
 from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.progress import log
-from stylo_spark.stages.attribution.attribute import Outcome, Question, attribute, claimed_authors
+from stylo_spark.stages.attribution.attribute import Question, attribute
 from stylo_spark.stages.catalog import Catalog
+from stylo_spark.stages.evaluation.examination import examine, ratio_metrics
 from stylo_spark.stages.fit.words import profile
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.count import recount
 from stylo_spark.stages.job import Job
-from stylo_spark.stages.rows import constant
 from stylo_spark.store.tables import SCHEMAS, table_of
 
 FRAGMENTS = (1000, 10_000)
@@ -50,36 +50,24 @@ def try_fragments(job: Job, corpus: Corpus, question: Question, length: int) -> 
     cuts = (fragment_cuts(corpus.cuts_of(text), int(catalog.words[text]), length) for text in texts)
     places = recount(job, f"count {length:,}-word fragments", corpus.wanted(texts), cuts)
     fragments = job.engine.broadcast(catalog.relocated(texts, places))
-    if needs.profiles:
-        profile(job, fragments, texts, needs.whitening)
-    question = replace(question, tables=None, fragments=fragments, suffix=f"-{length}")
-    outcome = attribute(job, question, texts, f"attribute {length:,}-word fragments")
-    return outcome.metrics(catalog.authors.to_pylist(), question.suffix)
-
-
-def write_false_matches(job: Job, question: Question, outcome: Outcome) -> None:
-    catalog, claimed = question.modelled.catalog.value, claimed_authors(question.authors.value)
-    for part, (method, (accepted, tests)) in enumerate(outcome.matches.items()):
-        claim, true = np.nonzero(tests)
-        columns = {
-            "method": constant(method, len(claim)),
-            "claimed_author": catalog.authors.take(claimed[claim]),
-            "true_author": catalog.authors.take(claimed[true]),
-            "accepted": accepted[claim, true],
-            "n": tests[claim, true],
-        }
-        job.run.tables.write("false_matches", part, columns)
+    if needs.words:
+        profile(job.engine, fragments, texts)
+    question, suffix = replace(question, tables=None, fragments=fragments), f"-{length}"
+    scores = attribute(job.engine, question, texts, examine, f"attribute {length:,}-word fragments")
+    return pa.concat_tables(
+        [scores.table(catalog.authors.to_pylist(), suffix), ratio_metrics(scores, suffix)]
+    )
 
 
 def marker_usage(job: Job, question: Question) -> pa.Table:
     """The paper's Table 1: a marker's share of its family, averaged over each author's texts."""
-    modelled, authors = question.modelled, question.authors.value
-    catalog, texts = modelled.catalog.value, authors.owned.author_texts
+    modelled, everyone = question.modelled, question.everyone
+    catalog, texts = modelled.catalog.value, question.owned.value.author_texts
     families = [FAMILIES[name](job.lexicon) for name in modelled.needs.markers if FAMILIES[name].in_paper]
     # The paper's own markers, and then the commonest others.
     shown: dict[str, Rows] = {
         family.name: np.lexsort(
-            (-authors.sums[family.name].counts.sum(axis=0), ~np.isin(family.markers, family.in_paper))
+            (-everyone[family.name].counts.sum(axis=0), ~np.isin(family.markers, family.in_paper))
         )[:MARKERS_SHOWN]
         for family in families
     }

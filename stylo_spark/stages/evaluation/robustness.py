@@ -7,28 +7,29 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.engines.engine import Broadcast
-from stylo_spark.methods.distances.method import Method, VerdictMethod
-from stylo_spark.methods.distances.registry import Needs, verdict_method
+from stylo_spark.methods.distances.method import Method
+from stylo_spark.methods.distances.registry import Needs
 from stylo_spark.methods.distances.square import square_distances
 from stylo_spark.methods.distances.trees import Fork, consensus, ward_d
 from stylo_spark.methods.distances.word_lists import WordListMethod
 from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.verdicts.decision import leaders
-from stylo_spark.stages.attribution.attribute import TASK_TEXTS, Outcome, Question
+from stylo_spark.methods.search.pairs import NOBODY, leaders
+from stylo_spark.stages.attribution.attribute import TASK_TEXTS, Question
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.explore.describe import mapped_texts
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.rows import looked_up
+from stylo_spark.stages.scores import Scores
 from stylo_spark.store.parquet import TableWriter
+from stylo_spark.store.tables import SCHEMAS, table_of
 
 ROBUSTNESS_TABLES = ("robustness", "consensus")
 TESTED_TEXTS = 1000  # labelled ones, which puts a setting's accuracy within about three points
 FEWEST_LEAVES = 3
 
 
-def vary_settings(job: Job, corpus: Corpus, question: Question, outcome: Outcome) -> None:
+def vary_settings(job: Job, corpus: Corpus, question: Question, scores: Scores) -> None:
     methods = question.modelled.methods.value
     fixed = [method for method in methods if not isinstance(method, WordListMethod)]
     variants = [
@@ -37,12 +38,10 @@ def vary_settings(job: Job, corpus: Corpus, question: Question, outcome: Outcome
     catalog = question.modelled.catalog.value
     questioned = catalog.everything[catalog.author == NOBODY]
     if len(questioned):
-        measured = {
-            row["method"]: row["value"]
-            for row in outcome.metrics(catalog.authors.to_pylist()).to_pylist()
-            if (row["task"], row["author"]) == ("attribution", None)
-        }
-        accuracies = [measured.get(method.name) for method in fixed]
+        counts = (
+            scores.counts.get(("attribution", method.name, "accuracy"), np.zeros((2, 1))) for method in fixed
+        )
+        accuracies = [right / n if n else None for right, n in (each.sum(axis=1) for each in counts)]
         settings = [
             *({"method": method.name, "words": None, "culling": None} for method in fixed),
             *(
@@ -59,7 +58,8 @@ def vary_settings(job: Job, corpus: Corpus, question: Question, outcome: Outcome
     if variants and len(catalog) >= FEWEST_LEAVES:
         leaves = mapped_texts(corpus)
         trees = job.engine.map("consensus tree", partial(_tree, question.modelled.catalog, leaves), variants)
-        job.run.tables.write("consensus", 0, consensus(trees, catalog.ids.take(leaves).to_pylist()))
+        nodes = consensus(trees, catalog.ids.take(leaves).to_pylist())
+        job.run.tables.write("consensus", 0, table_of(nodes, SCHEMAS["consensus"]))
 
 
 def _accuracies(
@@ -67,9 +67,7 @@ def _accuracies(
 ) -> list[float | None]:
     catalog = question.modelled.catalog.value
     texts = catalog.labelled
-    texts = texts[
-        (question.authors.value.owned.peers(catalog, texts) > 0) & question.allowed[catalog.author[texts]]
-    ]
+    texts = texts[(question.owned.value.peers(catalog, texts) > 0) & question.allowed[catalog.author[texts]]]
     if not methods or not len(texts) or question.allowed.sum() < 2:
         return [None] * len(methods)
     texts = texts[np.argsort(corpus.digests[texts], kind="stable")[:TESTED_TEXTS]]
@@ -100,18 +98,10 @@ def _write(
 
 def _nearest(question: Question, methods: list[Method], numbers: Rows) -> Iterator[tuple[Rows, Rows]]:
     """Some of the texts, and their nearest candidates (n_texts, n_methods) with their works held out."""
-    catalog, judge, judging = question.modelled.catalog.value, question.judge, verdict_method(methods)
-    families = Needs.of([type(method) for method in methods], question.modelled.needs.views).families
-    for texts, given in question.comparisons(numbers, families):
-        nearest = []
-        for method in methods:
-            if judge and isinstance(method, VerdictMethod) and method is judging:
-                cosines = judge.hear(method, given, catalog.work[texts]).case.compared.cosines
-                distances = 1 - cosines[:, : len(question.allowed)]
-            else:
-                distances = method.to_authors(given)
-            nearest.append(leaders(np.where(question.allowed, -distances, -np.inf), 1))
-        yield texts, np.hstack(nearest)
+    families = Needs.of([type(method) for method in methods], question.modelled.needs.blocks).families
+    for texts, lineup in question.lineups(numbers, families):
+        scores = (np.where(question.allowed, -lineup.distances(method), -np.inf) for method in methods)
+        yield texts, np.hstack([leaders(each, 1) for each in scores])
 
 
 def _tree(shared: Broadcast[Catalog], numbers: Rows, method: Method) -> list[Fork]:

@@ -1,51 +1,68 @@
-"""Writes the table `clusters`: the texts that have no author, grouped by hand."""
+"""Writes the table `clusters`: the texts that have no author, grouped by hand.
 
+The neighbour lists sort the texts into blocks, and a task groups one block. Further rounds do the same with
+the groups, since one hand's texts may have filled several blocks, and several texts say more than one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stylo_spark.engines.engine import Broadcast
+from stylo_spark.dedup.works import first_with_same
+from stylo_spark.engines.engine import Broadcast, Engine
 from stylo_spark.errors import Damaged
-from stylo_spark.markers.views import LETTER_VIEWS
-from stylo_spark.methods.clusters import Grouping, numbered
-from stylo_spark.methods.distances.registry import verdict_method
-from stylo_spark.methods.features.grams import WORDS
-from stylo_spark.methods.features.tally import Rows
+from stylo_spark.kernels.compiled import Rows
+from stylo_spark.markers.ragged import groups, turns
+from stylo_spark.methods.answers.clusters import Grouping, blocks_of, can_group, find_groups, numbered
+from stylo_spark.methods.features.tally import Features, stack, take
 from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.verification.sides import Whitenings
-from stylo_spark.methods.view_models import ViewModels
+from stylo_spark.methods.style.loans import is_familiar
+from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.methods.style.space import FOLDS
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
-from stylo_spark.stages.explore import grouping
 from stylo_spark.stages.explore.neighbours import Links, Searched, nearest_unlabelled
 from stylo_spark.stages.fit.models import Modelled
-from stylo_spark.stages.fit.references import Offer, offered
-from stylo_spark.stages.fit.samples import sample_passages
+from stylo_spark.stages.fit.style import draw_sample, fit_style
+from stylo_spark.stages.fitted import Fitted
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
+from stylo_spark.store import files
 from stylo_spark.store.results import Result
 
 LINKS = 3  # of each text's neighbours
-TRIED_TEXTS = 40  # against the reference
-# Old plays and treatises stand just beyond the built-in reference. Two strangers there share so much more.
-NEARLY_COMPARABLE, SHARED_KIND = 1.5, 0.12
+TRIED_TEXTS = 40  # against a model that was fitted to others
+BLOCK, MOST_ROUNDS = 800, 3
+DELEGATES = 16  # texts that stand for a group in a later round
 
 
-def write_clusters(
-    job: Job, corpus: Corpus, modelled: Modelled, searched: Searched, named: Offer | None, afresh: bool
-) -> None:
-    catalog, method = modelled.catalog.value, verdict_method(modelled.methods.value)
+@dataclass(frozen=True)
+class Round:
+    """What its tasks hold. An item is a group that the earlier rounds have made, or a single text."""
+
+    item: Rows  # of each text, or NOBODY
+    block: Rows  # of each item
+
+
+def write_clusters(job: Job, corpus: Corpus, modelled: Modelled, searched: Searched, afresh: bool) -> None:
+    """Groups the texts. Unless `afresh`, a group keeps the number that it had in the previous run."""
+    catalog = modelled.catalog.value
     unlabelled = catalog.everything[catalog.author == NOBODY]
-    if not method or not len(unlabelled):
+    if not catalog.fitted.folds or not len(unlabelled):
         return
     usable = ~catalog.repeat & (catalog.words >= job.settings.verdicts.min_words)
     group, support = catalog.everything, np.ones(len(catalog))
     if len(texts := unlabelled[usable[unlabelled]]) > 1:
+        method = next(method for method in modelled.methods.value if method.gives_verdicts)
         links = nearest_unlabelled(job.run.folder, searched.lists[method.name], LINKS)
         texts = texts[np.argsort(corpus.digests[texts], kind="stable")]  # so that file names change nothing
-        group, support = _grouped(job, corpus, modelled.catalog, texts, links, offered(named, job.settings))
+        group, support = group_texts(
+            job.engine, modelled.catalog, _model(job, corpus, modelled, texts), texts, links
+        )
 
     # A copy joins its original's group, but makes none with it.
     original, in_group = corpus.works.original, np.bincount(group)[group] > 1
@@ -65,47 +82,84 @@ def write_clusters(
     log.info(f"{found} among {plural(len(ids), 'text')} without an author")
 
 
-def _grouped(
-    job: Job, corpus: Corpus, shared: Broadcast[Catalog], texts: Rows, links: Links, offer: Offer | None
-) -> Grouping:
-    # Character n-grams add a little, at several times the cost.
-    views = LETTER_VIEWS if len(texts) <= grouping.BLOCK else [WORDS]
-    catalog, excluded = shared.value, job.lexicon.excluded
-    group, lent, strangeness = partial(grouping.group_texts, job, shared, texts, links), None, np.inf
-    if offer and offer.reference.views.keys() >= set(views):
-        lent, task = (
-            ViewModels.lent(offer.reference, views, excluded),
-            partial(_strangeness, shared, job.engine.broadcast(offer)),
-        )
-        (strangeness,) = job.engine.map("reference for groups", task, [texts[:TRIED_TEXTS]])
-    if lent and strangeness < 1:
-        return group(lent, 0)
-
-    owner = np.where(catalog.author == NOBODY, len(catalog.authors) + catalog.work, catalog.author)
-    sample = sample_passages(job, shared, corpus.digests, catalog.distinct, owner)
-    fit = partial(ViewModels.fitted, sample.passages, sample.work, sample.owner, views, excluded)
-    found = group(job.engine.map("whiten for groups", fit, [job.settings.models])[0], 0)
-    # If one person wrote them all, the texts' own centre is that person, and they all stand alone.
-    alone = np.bincount(found.group)[found.group[texts]] == 1
-    return (
-        group(lent, SHARED_KIND) if lent and strangeness < NEARLY_COMPARABLE and alone.mean() > 0.5 else found
+def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Broadcast[StyleModel]:
+    """The first that can serve: the labelled authors', the reference's, or one with works for writers."""
+    engine, shared, settings = job.engine, modelled.catalog, job.settings
+    fitted = shared.value.fitted
+    lent = job.reference and job.reference.model.restricted(
+        settings.markers.punctuation, job.lexicon.excluded
     )
+    for model in (fitted.style(FOLDS), lent):
+        if model and model.is_tried and can_group(model, len(texts)):
+            sent = engine.broadcast(model)
+            if engine.map("try a model for groups", partial(_suits, shared, sent), [texts[:TRIED_TEXTS]])[0]:
+                return sent
+    if len(fitted.folds) > 1:
+        fitted = Fitted(files.join(job.run.scratch, "groups"), (FOLDS,))
+        sample = draw_sample(engine, shared, corpus.digests, False, settings.models.passages)
+        fit_style(engine, fitted, sample, modelled.needs.blocks, settings, job.lexicon.excluded)
+    return engine.broadcast(fitted.style(FOLDS))
 
 
-def _strangeness(shared: Broadcast[Catalog], offer: Broadcast[Offer], texts: Rows) -> float:
-    return Whitenings(offer.value.reference).strangeness(shared.value.streams(texts))
+def _suits(shared: Broadcast[Catalog], model: Broadcast[StyleModel], texts: Rows) -> bool:
+    return is_familiar(model.value, shared.value.streams(texts))
+
+
+def group_texts(
+    engine: Engine, shared: Broadcast[Catalog], model: Broadcast[StyleModel], texts: Rows, links: Links
+) -> Grouping:
+    """Gives a group for every text of the catalog. A group goes by the number of the first of its `texts`."""
+    catalog = shared.value
+    group, support = catalog.everything, np.ones(len(catalog))
+    for _ in range(MOST_ROUNDS):
+        firsts, own = np.unique(first_with_same(group[texts]), return_inverse=True)
+        item = np.full(len(catalog), NOBODY)
+        item[texts] = own
+        one, other = item[links.texts], item[links.neighbours]
+        usable = (one != NOBODY) & (other != NOBODY) & (one != other)
+        block = blocks_of(len(firsts), (one[usable], other[usable]), links.distances[usable], BLOCK)
+
+        given = engine.broadcast(Round(item, block))
+        tasks = catalog.shard_tasks(texts[turns(own) < DELEGATES], engine.partitions)
+        steps, finish = [partial(_profiles, shared, model, given)], partial(_group_block, model, len(firsts))
+        leader, chance = np.arange(len(firsts)), np.ones(len(firsts))
+        for items, found in engine.shuffle("groups", tasks, steps, finish, int(block.max()) + 1):
+            leader[items], chance[items] = items[first_with_same(found.group)], found.support
+
+        # A group has one writer if each of its parts has, and those are the same.
+        np.multiply.at(chance, leader, support[texts[firsts]])
+        group[texts], support[texts] = texts[firsts[leader[own]]], chance[leader[own]]
+        if np.array_equal(leader, np.arange(len(firsts))):
+            break
+    return Grouping(group, support)
+
+
+def _profiles(
+    shared: Broadcast[Catalog], model: Broadcast[StyleModel], given: Broadcast[Round], task: Rows
+) -> Iterator[tuple[int, tuple[Rows, Features]]]:
+    for numbers in shared.value.by_block(task):
+        features, item = model.value.profile(shared.value.streams(numbers)), given.value.item[numbers]
+        for rows in groups(given.value.block[item]):
+            yield int(given.value.block[item[rows[0]]]), (item[rows], take(features, rows))
+
+
+def _group_block(
+    model: Broadcast[StyleModel], n: int, _block: int, pieces: list[tuple[Rows, Features]]
+) -> tuple[Rows, Grouping]:
+    items, item = np.unique(np.concatenate([items for items, _ in pieces]), return_inverse=True)
+    sums = {
+        family: tally.sum_by(item, len(items))
+        for family, tally in stack([each for _, each in pieces]).items()
+    }
+    return items, find_groups(model.value.compare(sums).log10(), n)
 
 
 def _previous_numbers(previous: Result | None, ids: pa.Array) -> Rows:
     try:
         if previous:
             before = previous.table("clusters", ["doc_id", "cluster"])
-            return (
-                before["cluster"]
-                .take(pc.index_in(ids, before["doc_id"].combine_chunks()))
-                .fill_null(0)
-                .to_numpy()
-            )
+            place = pc.index_in(ids, before["doc_id"].combine_chunks())
+            return before["cluster"].take(place).fill_null(0).to_numpy()
     except Damaged as error:
         log.warning(f"{error}, so the groups are numbered afresh")
     return np.zeros(len(ids), int)

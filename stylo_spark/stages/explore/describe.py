@@ -11,7 +11,7 @@ from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.distances.styles import style_coordinates
 from stylo_spark.methods.features.tally import Rows, per_entry
-from stylo_spark.methods.features.vocabulary import ROOTS
+from stylo_spark.methods.features.vocabulary import TOKENS
 from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.stages.fit.models import Modelled
 from stylo_spark.stages.ingest.corpus import Corpus
@@ -26,7 +26,7 @@ MAPPED_TEXTS, MAPPED_QUESTIONED = 1000, 250
 def describe(job: Job, corpus: Corpus, modelled: Modelled) -> None:
     catalog, tables = modelled.catalog.value, job.run.tables
     tasks: list[Callable[[], None]] = []
-    if modelled.needs.whitening:
+    if modelled.needs.blocks:
         tasks.append(partial(_write_styles, modelled, tables, mapped_texts(corpus)))
     if modelled.needs.markers:
         blocks = catalog.block_tasks(
@@ -63,6 +63,6 @@ def _write_markers(
 
 def _write_styles(modelled: Modelled, tables: TableWriter, numbers: Rows) -> None:
     catalog = modelled.catalog.value
-    coordinates, spreads = style_coordinates(catalog.features(numbers, [ROOTS])[ROOTS])
+    coordinates, spreads = style_coordinates(catalog.features(numbers, [TOKENS])[TOKENS])
     columns = {"doc_id": catalog.ids.take(numbers), "coordinates": coordinates.tolist(), "spread": spreads}
     tables.write("styles", 0, columns)

@@ -77,12 +77,14 @@ class Searched(NamedTuple):
 
 
 def find_neighbours(
-    job: Job, corpus: Corpus, modelled: Modelled, owned: AuthorWorks, previous: Previous | None
+    job: Job, corpus: Corpus, modelled: Modelled, owned: Broadcast[AuthorWorks], previous: Previous | None
 ) -> Searched:
     engine, settings = job.engine, job.settings.search
     catalog, methods = modelled.catalog.value, modelled.methods.value
-    search = Search(modelled, engine.broadcast(owned), settings.top, job.run.tables, job.run.folder)
-    versions = {method.name: fingerprint(settings.model_dump(), method.version) for method in methods}
+    search = Search(modelled, owned, settings.top, job.run.tables, job.run.folder)
+    versions = {
+        name: fingerprint(settings.model_dump(), version) for name, version in modelled.versions.items()
+    }
     most = {
         method.name: int(min(MOST_QUERIES, QUERY_ENTRIES / max(1, method.query_entries(catalog.words))))
         for method in methods
@@ -136,9 +138,7 @@ def find_neighbours(
         engine.map("search", partial(_search, search), list(zip(parts, tasks, strict=False)))
     )
 
-    scores = Scores(len(catalog.authors))
-    for each in done:
-        scores.update(each.scores)
+    scores = Scores.total(len(catalog.authors), (each.scores for each in done))
     lists = {
         name: [(each.part, len(each.queries)) for each in done if each.method == name] for name in versions
     }

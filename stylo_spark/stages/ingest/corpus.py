@@ -19,7 +19,6 @@ from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Cuts, mostly_english
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.search.pairs import NOBODY
-from stylo_spark.methods.whitening import fold_of
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.count import count, counts_shelf
@@ -120,10 +119,10 @@ def with_works(
     numbers, words, author = catalog.everything, catalog.words, catalog.author
     copies = np.vstack([near_copies, np.column_stack([numbers, twin])[twin != numbers]])
     works = join_works(labelled_works(texts["work"], author), copies, words, author != NOBODY)
-    least = np.full(len(numbers), np.iinfo(np.uint64).max)
-    np.minimum.at(least, works.work, texts["digest"].to_numpy())
-    fold, repeat = fold_of(least[works.work]), repeats(twin, near_copies, words, author)
-    return replace(catalog, work=works.work.astype(np.int32), fold=fold, repeat=repeat), works
+    catalog = replace(
+        catalog, work=works.work.astype(np.int32), repeat=repeats(twin, near_copies, words, author)
+    )
+    return catalog.with_folds(texts["digest"].to_numpy()), works
 
 
 def _from_dataframe(rows: pa.Table, folder: str) -> pa.Table:

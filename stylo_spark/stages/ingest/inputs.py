@@ -16,7 +16,6 @@ from stylo_spark.corpus.records import Unreadable
 from stylo_spark.corpus.rows import parquet_columns
 from stylo_spark.errors import InputError
 from stylo_spark.settings import Settings
-from stylo_spark.stages.fit.references import Offer, find_reference
 from stylo_spark.stages.job import Job
 from stylo_spark.store import files
 from stylo_spark.store.tables import DATAFRAME
@@ -30,7 +29,6 @@ class Inputs:
     labels: Labels | None
     sources: list[Source]
     background: list[Source]
-    reference: Offer | None = None
     exported: str | None = None  # the folder that holds a DataFrame's rows
 
     def local_sample(self) -> list[tuple[str, int | None]]:
@@ -63,7 +61,6 @@ def find_inputs(
         labels=read_labels(labels, reading) if labels else None,
         sources=find(corpus, questioned),
         background=find(markers.background) if markers.background else [],
-        reference=find_reference(settings.models.reference),
     )
 
 

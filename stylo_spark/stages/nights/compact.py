@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from stylo_spark.errors import Damaged
 from stylo_spark.markers.shards import INDEX
-from stylo_spark.methods.features.tally import pack, stack, take, unpack
-from stylo_spark.methods.models import Fitted
+from stylo_spark.methods.features.tally import stack, take
+from stylo_spark.stages.fitted import Fitted, pack, unpack
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.tasks import batches_of
 from stylo_spark.store import files
@@ -63,7 +63,4 @@ def _merge_profiles(fitted: Fitted, shard: str, pieces: list[Piece]) -> None:
         blocks = [take(unpack(load_arrays(fitted.profile_url(old))), rows) for old, rows in pieces]
     except Damaged:
         return  # A shard that no method used has no profile. The next run makes this one.
-    common = [family for family in blocks[0] if all(family in block for block in blocks)]
-    save_arrays(
-        fitted.profile_url(shard), pack(stack([{name: block[name] for name in common} for block in blocks]))
-    )
+    save_arrays(fitted.profile_url(shard), pack(stack(blocks)))

@@ -12,10 +12,12 @@ from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.progress import log
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.corpus import Corpus
-from stylo_spark.stages.nights.state import SNAPSHOT_FILE, RunState
+from stylo_spark.stages.nights.state import RunState
 from stylo_spark.store import files
 from stylo_spark.store.arrays import load_arrays, save_arrays
 from stylo_spark.store.results import Result
+
+SNAPSHOT_FILE = "texts.arrow"
 
 
 @dataclass
@@ -33,6 +35,11 @@ class Snapshot:
     def of(cls, corpus: Corpus, catalog: Catalog) -> "Snapshot":
         keys, labelled = corpus.keys.view(np.uint64).reshape(-1, 2), catalog.vouches.view(np.uint8)
         return cls(catalog.ids, keys, corpus.digests, catalog.work, catalog.fold, labelled)
+
+    @classmethod
+    def load(cls, folder: str) -> "Snapshot":
+        """Reads it from a run's own files."""
+        return cls(**load_arrays(files.join(folder, SNAPSHOT_FILE)))
 
     def save(self, folder: str) -> None:
         save_arrays(files.join(folder, SNAPSHOT_FILE), vars(self))
@@ -72,7 +79,7 @@ class Previous:
         if not result.state:
             return None  # It has been trimmed.
         try:
-            snapshot = Snapshot(**load_arrays(files.join(result.folder, SNAPSHOT_FILE)))
+            snapshot = Snapshot.load(result.folder)
         except Damaged as error:
             log.warning(f"{error}, so the models are fitted and the neighbours searched afresh")
             return None

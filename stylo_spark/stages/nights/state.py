@@ -2,11 +2,8 @@
 
 from pydantic import BaseModel
 
-from stylo_spark.methods.models import Fitted
-from stylo_spark.methods.verdicts.calibration import Calibration
+from stylo_spark.stages.fitted import Fitted
 from stylo_spark.store import files
-
-SNAPSHOT_FILE, AUTHORS_FILE = "texts.arrow", "authors.arrow"
 
 StoredLists = list[tuple[int, int]]  # a method's files of neighbours: each one's number, and its queries
 
@@ -19,11 +16,12 @@ class RunState(BaseModel):
     recipe: str | None = None  # a fingerprint of the code and settings that fitted them
     model_version: int | None = None
     basis: str | None = None  # a fingerprint of the texts and settings behind the answers
-    views: tuple[str, ...] = ()
-    calibration: Calibration | None = None  # for questioned texts
+    folds: tuple[int, ...] = ()  # that have a model of style
+    borrowed: bool = False  # whether its markers are a reference's
+    shard_authors: int = 0  # in each file of the authors' sums, if there are authors
     # By method.
     versions: dict[str, str] = {}
     lists: dict[str, StoredLists] = {}
 
     def fitted(self, cache: str) -> Fitted:
-        return Fitted(files.join(cache, str(self.model)), self.views)
+        return Fitted(files.join(cache, str(self.model)), self.folds)

@@ -11,11 +11,9 @@ from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.paragraphs import Spans
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.reference import Reference
-from stylo_spark.methods.verification.sides import Whitenings
+from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.progress import log, plural
 from stylo_spark.settings import ParagraphSettings
-from stylo_spark.stages.fit.references import Offer
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.paragraphs.panels import WORDS_A_TASK, Panel
 from stylo_spark.stages.paragraphs.screening import for_language
@@ -47,9 +45,7 @@ class _Piece(NamedTuple):
     opinion: Any
 
 
-def attribute_paragraphs(
-    job: Job, panels: Sequence[Panel], methods: Sequence[ParagraphMethod], offer: Offer | None
-) -> None:
+def attribute_paragraphs(job: Job, panels: Sequence[Panel], methods: Sequence[ParagraphMethod]) -> None:
     texts = sorted(text for panel in panels for text in panel.questioned)
     log.info(f"Attributing {plural(len(texts), 'text')} with {plural(len(panels), 'model')} for each method")
     before = accumulate((text.words for text in texts), initial=0)
@@ -69,7 +65,7 @@ def attribute_paragraphs(
             ]
             sizes += [panel.words / parts] * parts
     tasks = batches_of(work, sizes, WORDS_A_TASK, 2 * job.engine.partitions)
-    reference = job.engine.broadcast(offer.reference if offer else None)
+    reference = job.engine.broadcast(job.reference.model.restricted(False, ()) if job.reference else None)
     steps, write = [partial(_work, job.settings.paragraphs, reference)], partial(_write, job.run.tables)
     job.engine.shuffle("attribute", tasks, steps, write, max(bucket.values()) + 1)
 
@@ -105,15 +101,14 @@ def _best(method: ParagraphMethod, solo: Solo, variants: Sequence[Any]) -> Any:
 
 
 def _work(
-    settings: ParagraphSettings, reference: Broadcast[Reference | None], task: list[_Work]
+    settings: ParagraphSettings, reference: Broadcast[StyleModel | None], task: list[_Work]
 ) -> Iterator[tuple[int, _Piece]]:
-    lent = Whitenings.of(reference.value)
     for method, panel, chosen, fits, buckets in task:
         tagged = panel.load(panel.questioned)
         texts = [Paragraphs.of([text], settings.window) for text in tagged]
         solo = panel.training(settings)
         chosen = chosen or _best(method, solo, method.grid)
-        opinions = method.opinions(solo, texts, Language(panel.english, lent), chosen, fits)
+        opinions = method.opinions(solo, texts, Language(panel.english, reference.value), chosen, fits)
         for i, (document, bucket) in enumerate(zip(panel.questioned, buckets, strict=True)):
             about = panel.authors, tagged[i].spans(settings.window), texts[i].words
             yield bucket, _Piece(document.doc_id, method, *about, chosen, opinions[i])

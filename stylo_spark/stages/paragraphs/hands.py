@@ -1,18 +1,13 @@
 """Finds the hands of every text, and writes what `hands` gives."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from stylo_spark.engines.engine import Broadcast
-from stylo_spark.markers.views import chosen_views
-from stylo_spark.methods.hands import HANDS
-from stylo_spark.methods.hands.answer import VIEWS, HandFinder, obstacle
-from stylo_spark.methods.reference import Reference
-from stylo_spark.methods.verification.sides import Whitenings
-from stylo_spark.stages.fit.references import Offer, require_views
+from stylo_spark.methods.paragraphs.hands import HANDS
+from stylo_spark.methods.paragraphs.hands.answer import HandFinder, obstacle
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.reading import Found, read_again
 from stylo_spark.stages.job import Job
@@ -24,30 +19,22 @@ HANDS_TABLES = ("hands", "texts", *PARAGRAPH_TABLES)
 TASK_BYTES = 4 * 2**20
 
 
-def find_hands(job: Job, corpus: Corpus, offer: Offer | None) -> None:
-    views = [view for view in VIEWS if view in chosen_views(job.settings.markers.punctuation, 1)]
-    if offer:
-        require_views(offer, views)
+def find_hands(job: Job, corpus: Corpus) -> None:
+    """Each text is tested against the reference by itself, so their languages may differ."""
     ids, hands = corpus.catalog.ids, job.settings.paragraphs.hands
     reasons = [obstacle(words, hands) for words in corpus.catalog.words.tolist()]
     declined = [(ids[number].as_py(), None, None, reason) for number, reason in enumerate(reasons) if reason]
     job.run.tables.write("hands", 0, table_of(declined, SCHEMAS["hands"]))
     numbers = np.flatnonzero([not reason for reason in reasons])
     wanted = corpus.wanted(numbers, number=pa.array(numbers), doc_id=ids.take(numbers))
-    finder = partial(
-        HandFinder, views=views, excluded=job.lexicon.excluded, hands=hands, seed=job.settings.seed
-    )
-    reference = job.engine.broadcast(offer.reference if offer else None)
-    read_again(job, "find hands", wanted, partial(_find, finder, reference, job.run.tables), TASK_BYTES)
+    excluded, reference = job.lexicon.excluded, job.reference
+    model = reference.model.restricted(job.settings.markers.punctuation, excluded) if reference else None
+    finder = job.engine.broadcast(HandFinder(model, job.settings, excluded))
+    read_again(job, "find hands", wanted, partial(_find, finder, job.run.tables), TASK_BYTES)
 
 
-def _find(
-    finder: Callable[[Whitenings | None], HandFinder],
-    reference: Broadcast[Reference | None],
-    tables: TableWriter,
-    found: Found,
-) -> None:
-    find, rows, numbers = finder(Whitenings.of(reference.value)).find, TextRows(), []
+def _find(finder: Broadcast[HandFinder], tables: TableWriter, found: Found) -> None:
+    find, rows, numbers = finder.value.find, TextRows(), []
     for _, text, copies in found:
         answer = find(text)
         names, spans = [f"Hand {n + 1}" for n in range(answer.hands)], answer.word_spans

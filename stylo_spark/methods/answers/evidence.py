@@ -1,0 +1,119 @@
+"""The markers that a reader can check: for a verdict's best author, and for or against one suspect."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from stylo_spark.kernels.compiled import F64, I64, Sparse
+from stylo_spark.kernels.ranking import strongest
+from stylo_spark.markers.views import WORDS, Frames
+from stylo_spark.methods.distances.method import Comparison
+from stylo_spark.methods.features.grams import Grams, counts_of, vectors_of
+from stylo_spark.methods.features.tally import Features, Rows, Tally
+from stylo_spark.methods.search.pairs import NOBODY, Nearest, sparse
+from stylo_spark.methods.style.model import StyleModel
+
+HABITS_SHOWN = 5
+
+
+class Evidence(NamedTuple):
+    """Each text's strongest markers."""
+
+    markers: I64  # (n_texts, top) places in `marker_names`, or NOBODY
+    weights: F64  # (n_texts, top) each one's part of the lead in cosine
+    rates: F64  # (n_texts, top, 3) per 1,000 words: the text's, the best author's, the runner-up's
+
+
+class Habit(NamedTuple):
+    """A marker, with its occurrences in 1,000 words."""
+
+    marker: str
+    view: str
+    questioned: float
+    known: float
+    reference: float
+
+
+def marker_names(grams: Grams) -> dict[str, pa.Array]:
+    """Gives the marker and the view that each of `Evidence.markers` stands for."""
+    pairs = [(marker, view) for _, view, _ in grams.shown for marker in grams.views[view].names]
+    return dict(zip(("marker", "view"), map(pa.array, zip(*pairs, strict=True)), strict=True))
+
+
+def evidence(model: StyleModel, given: Comparison, pairs: Rows, norms: F64, top: int) -> Evidence:
+    """Lists the largest terms of the best author's lead, where the text's plain rate is nearer theirs too.
+
+    `pairs` (n_texts, 2) has the best author and the runner-up, and `norms` (n_texts, 2, n_blocks) has their
+    lengths times the text's. The views take turns, since one of many small terms would never be seen.
+    """
+    entries, held, found, start = np.full(pairs.shape, NOBODY), given.held, [], 0
+    for side in range(2):
+        chosen = pairs[held.texts, side] == held.cells[1]
+        entries[held.texts[chosen], side] = held.works[chosen]
+
+    def sums(family: str, columns: slice) -> tuple[F64, I64, Sparse, I64]:
+        authors, works = given.authors[family], held.sums[family]
+        return (
+            authors.counts[:, columns].astype(float).toarray(),
+            authors.totals,
+            sparse(works.counts[:, columns]),
+            works.totals,
+        )
+
+    for block, view, columns in model.grams.shown:
+        whitening, width = model.space.whitenings[block], columns.stop - columns.start
+        lists, rates = Nearest.empty(len(pairs), top), np.zeros((len(pairs), top, 3))
+        strongest(
+            np.flatnonzero(pairs[:, 1] != NOBODY),
+            (pairs.clip(0), entries, norms[:, :, model.grams.blocks.index(block)].copy()),
+            (
+                sums(vectors_of(block), columns),
+                sums(counts_of(view), slice(None)),
+                sparse(given.texts[counts_of(view)].rates()),
+            ),
+            (
+                whitening.pulls(given.texts[vectors_of(block)], columns),
+                whitening.centre[columns].astype(float),
+                np.zeros((4, width)),
+            ),
+            (lists.distances, lists.numbers, rates),
+        )
+        markers = np.where(lists.numbers == NOBODY, NOBODY, lists.numbers + start)
+        found.append((markers, -lists.distances * model.calibration.shares()[block], 1000 * rates))
+        start += width
+    markers, leads, rates = (np.concatenate(parts, axis=1) for parts in zip(*found, strict=True))
+    chosen = np.lexsort((-leads, np.where(markers == NOBODY, top, np.tile(np.arange(top), len(found)))))[
+        :, :top
+    ]
+    order = np.take_along_axis(chosen, np.argsort(-np.take_along_axis(leads, chosen, 1), kind="stable"), 1)
+    text = np.arange(len(order))[:, None]
+    return Evidence(markers[text, order], leads[text, order], rates[text, order])
+
+
+def habits(model: StyleModel, sides: Features) -> tuple[list[Habit], list[Habit]]:
+    """Lists the words and phrases that add most to two sides' score, and those that take most from it.
+
+    Only those are kept that a reader can check: both sides' rates are on one side of the population's, or it
+    lies between them.
+    """
+    found: list[tuple[float, Habit]] = []
+    for block, view, columns in (each for each in model.grams.shown if each[1] in (WORDS, Frames.name)):
+        whitening, vectors = model.space.whitenings[block], sides[vectors_of(block)]
+        centred = (
+            Tally(vectors.counts[:, columns], vectors.totals).rates().toarray() - whitening.centre[columns]
+        )
+        terms = (centred * whitening.pulls(vectors, columns)[::-1]).sum(axis=0) / whitening.norms(
+            vectors
+        ).prod()
+        rates = np.vstack([1000 * sides[counts_of(view)].rates().toarray(), model.population.rates[view]])
+        terms[(terms > 0) != ((rates[:2] - rates[2]).prod(axis=0) > 0)] = 0
+        markers, order = model.grams.views[view].names, np.argsort(terms, kind="stable")
+        for j in {*order[: 2 * HABITS_SHOWN].tolist(), *order[-2 * HABITS_SHOWN :].tolist()}:
+            if view == WORDS or " " in markers[j] or not markers[j][:1].isalpha():
+                found.append((float(terms[j]), Habit(markers[j], view, *rates[:, j].round(2).tolist())))
+    found.sort()
+    return (
+        [habit for term, habit in found[::-1][:HABITS_SHOWN] if term > 0],
+        [habit for term, habit in found[:HABITS_SHOWN] if term < 0],
+    )

@@ -1,0 +1,59 @@
+"""How many hands a text shows. Any text can be divided, so this asks whether its parts are strangers."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from stylo_spark.markers.streams import Streams
+from stylo_spark.methods.paragraphs.hands.division import NEAR, Division, Products, divide
+from stylo_spark.methods.paragraphs.rows import Array
+from stylo_spark.methods.style.constants import CHOSEN_GAP, GAP, GAP_SPREAD, ONE_HAND_ODDS, UNVOUCHED_CHANCES
+from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.settings import MOST_HANDS
+
+FEWEST_WINDOWS = 4  # of a hand
+
+
+class Count(NamedTuple):
+    """A text's hands."""
+
+    hands: int
+    chance: float  # of more than one
+    division: Division  # into two, if there is one hand
+
+
+def count_hands(windows: Streams, vectors: Array, model: StyleModel | None, given: int | None) -> Count:
+    """Adds hands for as long as every two parts are likelier to be by two writers than by one."""
+    division = divide(vectors, 2)
+    chance = _chance(windows, vectors, division, model)
+    if given:
+        return Count(given, chance, divide(vectors, given) if given > 2 else division)
+    hands = 1 + (chance > 0.5)
+    while 1 < hands < min(MOST_HANDS, len(vectors) // FEWEST_WINDOWS):
+        finer = divide(vectors, hands + 1)
+        if _chance(windows, vectors, finer, model) <= 0.5:
+            break
+        hands, division = hands + 1, finer
+    return Count(hands, chance, division)
+
+
+def _chance(windows: Streams, vectors: Array, division: Division, model: StyleModel | None) -> float:
+    """That even the two most alike of the parts are by different people."""
+    members = division.members
+    hand, between = members.argmax(axis=1), np.triu_indices(members.shape[1], 1)
+    sizeable = np.bincount(hand, minlength=members.shape[1]).min() >= FEWEST_WINDOWS
+    if not model:
+        # With no population there is no ratio, but only the gap between the parts.
+        means, _ = Products(vectors, NEAR).means(members)
+        gaps = (means.diagonal()[:, None] + means.diagonal() - 2 * means)[between]
+        return float(
+            np.clip(
+                sizeable * expit((gaps.min() - CHOSEN_GAP / len(members) - GAP) / GAP_SPREAD),
+                *UNVOUCHED_CHANCES,
+            )
+        )
+    # A part too small to be a hand leaves the question at its extreme, as if the parts were the same.
+    parts = windows.joined_by(hand) if sizeable else windows.whole()
+    ratios = np.nan_to_num(model.compare(model.profile(parts)).log10())
+    return 1 / (1 + ONE_HAND_ODDS * 10 ** float((ratios + ratios.T)[between if sizeable else 0].max() / 2))

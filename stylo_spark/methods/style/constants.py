@@ -1,0 +1,40 @@
+"""Every constant that stands between a score and an answer. docs/methods.md explains their parts."""
+
+# Scores
+NEAREST_SHARE = 0.2  # of the cohort, in a side's hubness: as in adaptive score normalisation for speakers
+
+# The calibration before any trial, in deviations of strangers' cosines. Books and blogs both come near these.
+PRIOR_SEPARATION = 2.0  # of true authors from strangers, with so many words on each side:
+USUAL_WORDS = 2000
+PRIOR_GROWTH = 0.2  # the power of either side's length by which that separation grows
+TRIALS_A_WORK = 2  # how many independent trials the stretches of one work are worth, against that prior
+TRUE_SHARE = 0.1  # of the trials' weight. A low share fits best the high ratios, at which people are named.
+
+# Limits
+FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability would mean anything.
+FEWEST_WRITERS = 5  # of a reference, which must show by itself how near strangers come
+ENOUGH_WRITERS = 40  # A corpus of so many borrows nothing from a reference, and a smaller one in proportion.
+USUAL_PAIRS = 0.75  # A reference suits a corpus if it judges this share of its pairs soundly.
+FOREIGN_SHARE = 0.5  # of the usual share of the commonest words. Other languages have under a tenth of it.
+MODERN = 0.08  # of the way from the English of 1900 to today's. One pair of old books in thirty is past it.
+GENRE_WORDS = 100  # Genres differ most in the commonest words.
+# Nine books in ten have another by their author within the first gap, and hardly any lacks one within the
+# second. Verse and prose lie beyond the third.
+SAME_GENRE, OTHER_GENRE, COMPARABLE_GENRE = 0.01, 0.03, 0.04
+DISPERSION = 2  # Passages vary about this many times as much as words drawn at random would.
+OUT_OF_GENRE = 0.25  # the lowest ratio for a writer who is not known for the genre: a judgement, not a fit
+
+# Priors and wording. The verdicts' prior is the setting `verdicts.strangers`.
+CLOSE = 1 / 3  # A runner-up with this share of the best author's chance makes it too close to call.
+PARTNERS = (
+    1  # For groups: how many others a text is expected to share a writer with, before they are compared.
+)
+ONE_HAND_ODDS = 1  # For `hands`: the odds on one writer, before two parts of a text are compared.
+HIDDEN_HAND_ODDS = 0.01  # For `coauthors`: the odds that the chain has missed one of the candidates.
+SECOND_OPINION = 0.6  # Where the two opinions name different authors, neither is much the better.
+
+# `hands` with no comparable reference has no ratio. It takes the squared gap between the parts, at which
+# splices of two French novelists pass those of one.
+GAP, GAP_SPREAD = 0.1, 0.02
+CHOSEN_GAP = 2  # over the number of windows: what the search for a division finds in noise alone
+UNVOUCHED_CHANCES = 0.15, 0.7  # A new subject can open as wide a gap, so the chance stays between these.

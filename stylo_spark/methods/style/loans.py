@@ -1,0 +1,36 @@
+"""Whether a reference suits a corpus, and what it then lends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stylo_spark.markers.streams import Streams
+from stylo_spark.methods.features.tally import Rows
+from stylo_spark.methods.style.constants import ENOUGH_WRITERS, USUAL_PAIRS
+from stylo_spark.methods.style.model import StyleModel
+
+
+class Loan(NamedTuple):
+    """A reference, and those of its cohort who join a corpus's writers."""
+
+    model: StyleModel
+    members: Rows
+
+
+def is_familiar(reference: StyleModel, texts: Streams) -> bool:
+    """Tells whether the reference would give a ratio for most pairs of these texts."""
+    return bool(np.mean(~reference.compare(reference.profile(texts)).unlike) >= USUAL_PAIRS)
+
+
+def borrow(reference: StyleModel, texts: Streams, writer: Rows) -> Rows | None:
+    """Chooses the members, unless the reference would decline the corpus's writers or take them for one person."""
+    n = int(writer.max()) + 1
+    sums = {family: tally.sum_by(writer, n) for family, tally in reference.profile(texts).items()}
+    if np.mean(reference.compare(sums).log10()[~np.eye(n, dtype=bool)] < 0) < USUAL_PAIRS:
+        return None
+    # A writer who is in both must not be their own rival.
+    scores = reference.compare(sums, reference.population.members(reference.grams.blocks)).scores
+    others = np.flatnonzero(
+        scores.max(axis=0) < reference.calibration.scores(np.log(reference.population.writers))
+    )
+    return others[: round(len(others) * (1 - n / ENOUGH_WRITERS))]

@@ -1,0 +1,70 @@
+"""The whole model, as one fold has it. The last fold's is what a result lends as a reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from stylo_spark.kernels.compiled import F64
+from stylo_spark.markers.streams import Streams
+from stylo_spark.markers.views import WORDS
+from stylo_spark.methods.features.grams import Grams
+from stylo_spark.methods.features.tally import Features
+from stylo_spark.methods.style.calibration import Calibration
+from stylo_spark.methods.style.constants import FEWEST_WORKS
+from stylo_spark.methods.style.limits import Ratios, limited
+from stylo_spark.methods.style.population import Population
+from stylo_spark.methods.style.space import Sides, Space, pairs_of
+
+
+@dataclass
+class StyleModel:
+    """Texts become vectors by `grams`, sides in `space`, and ratios by `calibration`."""
+
+    grams: Grams
+    population: Population
+    space: Space
+    calibration: Calibration
+    by_words: Calibration  # of the first block alone
+
+    def __post_init__(self) -> None:
+        # Every fold has the same cohort, so it is stored once.
+        self.space = replace(self.space, cohort=self.population.cohort)
+
+    @property
+    def is_tried(self) -> bool:
+        """Whether there were labels enough for its ratios to be given as answers."""
+        return self.calibration.works > 0 and self.population.works >= FEWEST_WORKS
+
+    def profile(self, texts: Streams) -> Features:
+        """Gives all that `compare` needs of some texts."""
+        return self.grams.profile(texts, self.grams.compared)
+
+    def ratios(self, questioned: Sides, known: Sides, products: F64) -> Ratios:
+        """Weighs pairs of sides, given their plain products as `pairs_of` takes them."""
+        pairs = pairs_of(questioned, known, products)
+        return limited(pairs, (questioned, known), self.calibration, self.by_words, self.population)
+
+    def compare(self, questioned: Features, known: Features | None = None) -> Ratios:
+        """Weighs each questioned side against each known one, or else against each other."""
+        sides = self.space.sides(questioned)
+        others = sides if known is None else self.space.sides(known)
+        return self.ratios(sides, others, self.space.products(questioned, known or questioned))
+
+    def compare_each(self, questioned: Features, known: Features) -> Ratios:
+        """Weighs each questioned side against the known one in the same row."""
+        sides = self.space.sides(questioned)
+        rows = np.arange(len(sides.weights))
+        return self.ratios(
+            sides, self.space.sides(known), self.space.products(questioned, known, (rows, rows))
+        )
+
+    def restricted(self, punctuation: bool, excluded: Sequence[str]) -> "StyleModel":
+        """Leaves out these words and, unless `punctuation` may count, the blocks that see any."""
+        grams = replace(self.grams, excluded=pa.array(excluded, pa.string()))
+        if punctuation or not grams.punctuation:
+            return replace(self, grams=grams)
+        return replace(
+            self, grams=grams.only([WORDS]), space=self.space.only([WORDS]), calibration=self.by_words
+        )

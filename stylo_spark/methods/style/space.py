@@ -1,0 +1,205 @@
+"""The space in which sides are compared. A side is a weighted sum of texts: one text, or an author."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stylo_spark.kernels.compiled import F32, F64
+from stylo_spark.markers.views import WORDS
+from stylo_spark.methods.features.grams import VECTOR_UNIT, counts_of, vectors_of
+from stylo_spark.methods.features.products import Quantised, all_products, given_products, times
+from stylo_spark.methods.features.tally import Features, Rows, Tally
+from stylo_spark.methods.style.constants import GENRE_WORDS, NEAREST_SHARE
+from stylo_spark.methods.style.whitening import Whitening, squares_of, whitened_norms
+
+FOLDS = 5  # Fold number FOLDS has no labelled text, so its space is fitted to them all.
+
+
+def fold_of(digests: np.ndarray) -> Rows:
+    """Puts works into folds by their content, so that neither a name nor the other texts can move one."""
+    return (digests % np.uint64(FOLDS)).astype(np.int8)
+
+
+@dataclass
+class Sides:
+    """Some sides, placed in a space. All but the last three fields are linear in a side's mean vector."""
+
+    coordinates: F32  # (n, n_blocks, k)
+    offsets: F64  # (n, n_blocks)
+    cohort: F32  # (n, n_blocks, n_cohort) whitened products with the cohort's unit vectors
+    discriminants: F32  # (n, n_prolific)
+    modernity: F32  # (n,) 0, unless the space is of old books
+    squares: F64  # (n, n_blocks)
+    weights: F64  # (n,) the sum of the roots of its texts' lengths
+    counts: F64  # (n, 1 + GENRE_WORDS) of all words, and of the commonest
+
+    def __getitem__(self, rows: Rows | slice) -> "Sides":
+        return Sides(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+    @property
+    def words(self) -> F64:
+        """How many words of each side were counted."""
+        return self.counts[:, 0].clip(1)
+
+    @cached_property
+    def norms(self) -> F64:
+        """Each side's whitened distance from the centre, in each block."""
+        return whitened_norms(self.squares, self.offsets, self.coordinates)
+
+    @cached_property
+    def traits(self) -> "Traits":
+        """What a calibration needs to know of each side alone."""
+        # The very nearest of the cohort may be the side's own writer, so it is passed over.
+        nearest = np.sort(self.cohort)[..., -2::-1][..., : 1 + int(NEAREST_SHARE * self.cohort.shape[-1])]
+        return Traits(
+            log_words=np.log(self.words),
+            log_texts=np.log((self.weights**2 / self.words).clip(1)),
+            prolific=(self.discriminants**2).sum(axis=1),
+            log_norms=np.log(self.norms).T,
+            hubness=(nearest.sum(axis=-1) / max(1, nearest.shape[-1]) / self.norms).T,
+        )
+
+    def without(self, parts: "Sides", products: F64) -> "Sides":
+        """Takes a part out of each side. `products` (n, n_blocks) are those of their mean vectors."""
+        rest = (self.weights - parts.weights).clip(1)
+        whole, part = self.weights / rest, parts.weights / rest
+        linear = [
+            (whole * getattr(self, each.name).T - part * getattr(parts, each.name).T).T
+            for each in fields(self)[:-3]
+        ]
+        squares = whole**2 * self.squares.T - 2 * whole * part * products.T + part**2 * parts.squares.T
+        return Sides(*map(np.ascontiguousarray, linear), squares.T, rest, self.counts - parts.counts)
+
+
+class Traits(NamedTuple):
+    """The sides are in the last axes, so that those of two kinds of side can broadcast against each other."""
+
+    log_words: F64
+    log_texts: F64  # of how many texts of equal length it is worth
+    prolific: F64  # near 1 for a writer who has a discriminant, and near 0 for others
+    log_norms: F64  # (n_blocks, ...)
+    hubness: F64  # (n_blocks, ...) its mean cosine with its nearest other writers
+
+
+class Pairs(NamedTuple):
+    """Questioned sides set against known ones: each against each, or one by one."""
+
+    cosines: F64  # (n_blocks, ...)
+    discriminant: F64
+    questioned: Traits
+    known: Traits
+
+    def at(self, rows: Rows, columns: Rows) -> "Pairs":
+        """Picks some pairs out of a table of them."""
+        return Pairs(
+            self.cosines[:, rows, columns],
+            self.discriminant[rows, columns],
+            Traits(*(each[..., rows, 0] for each in self.questioned)),
+            Traits(*(each[..., columns] for each in self.known)),
+        )
+
+    def by_words(self) -> "Pairs":
+        """Keeps what the first block shows, in which no punctuation counts."""
+        sides = (
+            side._replace(prolific=0 * side.prolific, log_norms=side.log_norms[:1], hubness=side.hubness[:1])
+            for side in (self.questioned, self.known)
+        )
+        return Pairs(self.cosines[:1], np.zeros(()), *sides)
+
+
+@dataclass
+class Space:
+    """The blocks, as fitted without one fold."""
+
+    whitenings: dict[str, Whitening]
+    discriminants: dict[str, Quantised]  # (d, n_prolific)
+    modernity: dict[str, Quantised]  # (d, 1) only for old books: how English has changed since
+    cohort: dict[str, Quantised] = field(default_factory=dict)  # the population's
+
+    def only(self, blocks: Sequence[str]) -> "Space":
+        """Keeps these blocks."""
+        return replace(self, whitenings={block: self.whitenings[block] for block in blocks})
+
+    def sides(self, features: Features) -> Sides:
+        """Places some texts, or sums of texts."""
+        parts = zip(
+            *(self._placed(features[vectors_of(block)], block) for block in self.whitenings), strict=True
+        )
+        coordinates, offsets, cohort, discriminants, modernity, squares = (
+            np.stack(each, axis=1) for each in parts
+        )
+        weights = features[vectors_of(WORDS)].totals / VECTOR_UNIT
+        return Sides(
+            coordinates,
+            offsets,
+            cohort,
+            discriminants.sum(axis=1),
+            modernity.mean(axis=1),
+            squares,
+            weights,
+            word_counts(features),
+        )
+
+    def products(self, texts: Features, others: Features, pairs: tuple[Rows, Rows] | None = None) -> F64:
+        """Gives the plain products in each block: of every two, or of the given pairs."""
+        tallies = ((texts[family], others[family]) for family in map(vectors_of, self.whitenings))
+        return np.array([given_products(*each, *pairs) if pairs else all_products(*each) for each in tallies])
+
+    def _placed(self, texts: Tally, block: str) -> tuple[F32, F64, F32, F32, F32, F64]:
+        whitening, (matrix, centre, along, norms) = self.whitenings[block], self._prepared[block]
+        bounds = np.cumsum([len(norms), len(self.discriminants[block].scales)])
+        cohort, discriminants, modernity = np.hsplit(matrix.times(texts) - centre, bounds)
+        coordinates = whitening.coordinates(texts)
+        cohort = (cohort - times(coordinates, along.T)) / norms
+        return (
+            coordinates,
+            whitening.offsets(texts),
+            cohort,
+            discriminants,
+            modernity.sum(axis=1),
+            squares_of(texts),
+        )
+
+    @cached_property
+    def _prepared(self) -> dict[str, tuple[Quantised, F32, F32, F32]]:
+        """All that a text is multiplied by, the centre's products, and the cohort's coordinates and lengths."""
+        found = {}
+        for block, whitening in self.whitenings.items():
+            parts = [each[block] for each in (self.cohort, self.discriminants, self.modernity) if each]
+            matrix = Quantised(
+                np.hstack([each.values for each in parts]), np.hstack([each.scales for each in parts])
+            )
+            members = self.cohort[block].dense()
+            along = times(whitening.axes.times(Tally.of_rates(members.T)), whitening.mixing)
+            norms = np.sqrt(((members**2).sum(axis=0) - (along**2).sum(axis=1)).clip(1e-6))
+            found[block] = matrix, matrix.times(Tally.of_rates(whitening.centre[None])), along, norms
+        return found
+
+
+def word_counts(features: Features) -> F64:
+    """Gives `Sides.counts`."""
+    words = features[counts_of(WORDS)]
+    return np.column_stack([words.totals, words.counts[:, :GENRE_WORDS].toarray()]).astype(float)
+
+
+def pairs_of(questioned: Sides, known: Sides, products: F64) -> Pairs:
+    """Compares sides, given their plain products: (n_blocks, n, m) for every two, or (n_blocks, n)."""
+    crossed = products.ndim == 3
+    shape = (..., None) if crossed else (...,)
+
+    def dot(ours: F32, theirs: F32) -> F32:
+        return times(ours, theirs.T) if crossed else (ours * theirs).sum(axis=1)
+
+    along = [
+        dot(questioned.coordinates[:, block], known.coordinates[:, block]) for block in range(len(products))
+    ]
+    theirs = np.s_[:, None] if crossed else np.s_[:]
+    cosines = products - questioned.offsets.T[shape] - known.offsets.T[theirs] - along
+    cosines /= questioned.norms.T[shape] * known.norms.T[theirs]
+    traits = Traits(*(each[shape] for each in questioned.traits))
+    return Pairs(
+        cosines.clip(-1, 1), dot(questioned.discriminants, known.discriminants), traits, known.traits
+    )

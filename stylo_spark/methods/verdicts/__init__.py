@@ -1,1 +1,0 @@
-"""From cosines to a verdict: its probability, its evidence, or the reason why nobody is named."""

@@ -1,1 +1,0 @@
-"""Did one person write both sides? Likelihood ratios, their calibration and their measures."""

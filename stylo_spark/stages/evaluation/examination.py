@@ -1,0 +1,77 @@
+"""Tests each labelled text against every author, and again as if its own author were unknown."""
+
+import numpy as np
+import pyarrow as pa
+
+from stylo_spark.kernels.compiled import Rows
+from stylo_spark.methods.answers.measures import histogram, measures, tippett
+from stylo_spark.methods.answers.verdicts import NAMED, decide
+from stylo_spark.methods.distances.method import OneClassMethod
+from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.stages.attribution.attribute import SURE, Answer, Question
+from stylo_spark.stages.rows import constant
+from stylo_spark.stages.scores import Scores
+from stylo_spark.store.parquet import TableWriter
+from stylo_spark.store.tables import SCHEMAS, table_of
+
+MOST_CLAIMED = 200  # authors, of those with most texts
+GOLDEN = 0.6180339887  # Its multiples' fractions are spread evenly, so they choose a share of any texts.
+
+
+def examine(answer: Answer, scores: Scores) -> None:
+    """Adds the figures that `evaluate` has and `run` lacks."""
+    name, known, truth, claimed = answer.method.name, answer.known, answer.truth, _claimed(answer.question)
+    others = np.where((known[:, None] == NOBODY) | (claimed == known[:, None]), NOBODY, claimed)
+    if isinstance(answer.method, OneClassMethod):
+        accepted = answer.one_class(others)[1]
+        tests, is_by = np.isfinite(accepted), (known[:, None] == claimed).astype(float)
+        scores.add(("one-class", name, "rejections"), known, (accepted == 0).sum(axis=1), tests.sum(axis=1))
+        scores.count(("matches", name), np.array([(accepted == 1).T @ is_by, tests.T @ is_by], np.int64))
+    if not answer.verdicts or len(answer.question.allowed) < 2:
+        return
+    ratios = answer.ratios(np.where(truth[:, None] == NOBODY, NOBODY, np.column_stack([truth, others])))[1]
+    scores.count(
+        ("ratios", name), histogram(ratios[np.isfinite(ratios)], np.nonzero(np.isfinite(ratios))[1] == 0)
+    )
+
+    lineup, allowed, settings = answer.lineup, answer.question.allowed, answer.question.settings.verdicts
+    unknown = lineup.ratios.without(np.arange(len(allowed)) == known[:, None])
+    strange = decide(lineup.model, unknown, lineup.words, known, allowed, settings)
+    scores.add(("verdicts", name, "strangers_declined"), known, strange.reason != NAMED)
+    # Strangers are mixed in at the rate that the prior expects.
+    mixed = (answer.texts * GOLDEN) % 1 < settings.strangers / (1 - settings.strangers)
+    own, theirs = answer.verdicts.probability, np.where(mixed, strange.probability, np.nan)
+    for probability, right in ((own, answer.verdicts.best == truth), (theirs, False)):
+        scores.add(("verdicts", name, "right_when_sure"), truth, right, probability >= SURE)
+        for tenth in range(10):
+            band = f"{tenth / 10:.1f}-{(tenth + 1) / 10:.1f}"
+            scores.add(
+                ("calibration", name, band), truth, right, np.minimum(probability * 10 // 1, 9) == tenth
+            )
+
+
+def ratio_metrics(scores: Scores, suffix: str = "") -> pa.Table:
+    """Measures the likelihood ratios, where there were pairs of both kinds."""
+    rows = []
+    for (kind, method), counts in scores.others.items():
+        if kind == "ratios" and counts.any(axis=1).all():
+            for task, figures in (("verification", measures(counts)), ("tippett", tippett(counts))):
+                rows += [
+                    (task + suffix, method, None, *figure, int(counts.sum())) for figure in figures.items()
+                ]
+    return table_of(rows, SCHEMAS["metrics"])
+
+
+def write_false_matches(tables: TableWriter, question: Question, scores: Scores) -> None:
+    """Writes how often each author's texts passed the one-class test for each other author."""
+    authors = question.modelled.catalog.value.authors.take(_claimed(question))
+    for part, ((kind, method), (accepted, tests)) in enumerate(scores.others.items()):
+        if kind == "matches":
+            claim, true = np.nonzero(tests)
+            names = {"claimed_author": authors.take(claim), "true_author": authors.take(true)}
+            counts = {"accepted": accepted[claim, true], "n": tests[claim, true]}
+            tables.write("false_matches", part, {"method": constant(method, len(claim))} | names | counts)
+
+
+def _claimed(question: Question) -> Rows:
+    return np.sort(np.argsort(-question.owned.value.author_texts, kind="stable")[:MOST_CLAIMED])
