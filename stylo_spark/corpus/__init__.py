@@ -8,7 +8,7 @@ from stylo_spark.corpus.records import Reject, Source, Text
 from stylo_spark.corpus.sources import find_sources
 
 # Part of every cache key: raise it whenever the same file would give another text.
-READER_VERSION = 3
+READER_VERSION = 4
 
 __all__ = [
     "READER_VERSION",

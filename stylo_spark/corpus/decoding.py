@@ -3,66 +3,64 @@
 import codecs
 import gzip
 import io
+import re
 from collections.abc import Iterator
 from typing import IO, cast
 
 import chardet
 import pyarrow as pa
 
-from stylo_spark.corpus.failures import too_large
+from stylo_spark.corpus.failures import mixed_encodings, too_large
 from stylo_spark.corpus.records import Unreadable
 from stylo_spark.settings import Input, encoding_name
 
 BLOCK_BYTES = 4 * 2**20
-# chardet's scores are low. Right answers on prose were above this, and wrong guesses at scraps below it.
-_CONFIDENT = 0.035
-# A listed encoding is believed, unless the score is this low and the text is largely in another alphabet.
-_PLAUSIBLE, _MOST_ACCENTS = 0.005, 0.15
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
+# What UTF-8 shows as in a Western, Cyrillic or Mac code page. ftfy is too slow to be given every book.
+_MOJIBAKE = re.compile(r"[\x80-\x9fÃЂЃ‚√]|[\xc2-\xf4][\xa0-\xbf\u0152-\u2122]")
 
 
 def decode(data: bytes, settings: Input) -> tuple[str, str]:
-    """The text, with \\n for every line ending, and the name of its encoding."""
-    is_ascii = data.isascii()
+    """Returns the text, with \\n for every line ending, and the name of its encoding."""
+    name = _encoding_of(data, settings)
+    try:
+        text = data.decode(name)
+    except UnicodeDecodeError:
+        raise Unreadable("damaged", "cut short in the middle of a character; copy it again") from None
+    return unix_lines(text.replace("\0", "").removeprefix("\ufeff")), name
+
+
+def _encoding_of(data: bytes, settings: Input) -> str:
     found = chardet.detect(
         data,
         max_bytes=len(data) + 1,
         include_encodings=(*_UNICODE, *settings.encodings) if settings.encodings else None,
         exclude_encodings=("hz", "utf-7"),  # Plain ASCII can pass for these.
         no_match_encoding=None,
-        prefer_superset=not is_ascii,
+        prefer_superset=not data.isascii(),
         compat_names=False,
-    )
-    # Bytes under 128 are the same text in any code page, but not in UTF-16 or ISO 2022.
-    name = encoding_name(found["encoding"] or "ascii")
-    name = "utf_8" if is_ascii and not name.startswith(("utf", "iso2022")) else name
-    if found["encoding"] and not is_ascii and not name.startswith("utf") and _is_mostly_utf8(data):
-        raise Unreadable("damaged", "UTF-8 that is mixed with another encoding; save it as UTF-8")
-    if not found["encoding"] or not (name == "utf_8" or _is_sure(found["confidence"], data, settings)):
-        raise Unreadable(
-            "binary",
-            "not text, or its encoding cannot be told with confidence; "
-            "save it as UTF-8, or name its encoding in input.encodings",
-        )
-    try:
-        text = data.decode(name)
-    except UnicodeDecodeError:
-        raise Unreadable("damaged", "cut short in the middle of a character; copy it again") from None
-    if "\0" in text:
-        text = text.replace("\0", "")
-    return unix_lines(text.removeprefix("\ufeff")), name
+    )["encoding"]
+    if not found:
+        raise Unreadable("binary", "not text, or not in any of input.encodings; save it as UTF-8")
+    name = encoding_name(found).replace("ascii", "utf_8")
+    if not name.startswith("utf") and _is_damaged_utf8(data):
+        raise mixed_encodings()
+    return name
 
 
-def _is_sure(confidence: float, data: bytes, settings: Input) -> bool:
-    if not settings.encodings:
-        return confidence >= _CONFIDENT
-    return confidence >= _PLAUSIBLE or len(data.decode("ascii", "ignore")) > (1 - _MOST_ACCENTS) * len(data)
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """With one stray byte, chardet takes UTF-8 for a code page, and is often sure of it."""
+def _is_damaged_utf8(data: bytes) -> bool:
+    """One stray byte makes UTF-8 pass for a code page, and ftfy cannot always undo that."""
     text = data.decode(errors="replace")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd")
+    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd") > 0
+
+
+def mend_encoding(text: str) -> str:
+    """Mends UTF-8 that some program once read as a code page."""
+    if text.isascii() or not _MOJIBAKE.search(text):
+        return text
+    import ftfy
+
+    return ftfy.fix_encoding(text)
 
 
 def for_names(settings: Input) -> Input:
@@ -105,12 +103,24 @@ def utf16_as_utf8(stream: IO[bytes]) -> IO[bytes]:
     return io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-16", "utf-8"))
 
 
-def decoded_lines(stream: IO[bytes], settings: Input) -> Iterator[str]:
-    """The lines of a file of any length, with their ends."""
-    if is_utf16(stream):
-        stream = utf16_as_utf8(stream)
-    while block := stream.read(BLOCK_BYTES):
-        rest = stream.readline(settings.max_text_bytes + 1)
-        if len(rest) > settings.max_text_bytes:
-            raise too_large(settings.max_text_bytes)
-        yield from io.StringIO(decode(block + rest, settings)[0])
+def stream_encoding(stream: IO[bytes], settings: Input) -> str:
+    """Finds the encoding of a file of any length, from its start and its first lines beyond ASCII."""
+    at, most, limit = stream.tell(), chardet.DEFAULT_MAX_BYTES, settings.max_text_bytes
+    stream.seek(0)
+    sample = bytearray(stream.read(most))
+    if b"\0" not in sample:  # UTF-16 has no such lines.
+        sample += stream.readline(limit)
+        while len(sample) < 2 * most and 0 < len(line := stream.readline(limit)) < limit:
+            if not line.isascii():
+                sample += line
+    stream.seek(at)
+    return _encoding_of(bytes(sample), settings)
+
+
+def decoded_lines(stream: IO[bytes], encoding: str, limit: int) -> Iterator[str]:
+    """Yields the lines of a file of any length. Bytes that do not fit become surrogates."""
+    lines = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+    while block := lines.read(BLOCK_BYTES):
+        if len(rest := lines.readline(limit + 1)) > limit:
+            raise too_large(limit)
+        yield from io.StringIO(unix_lines(block + rest).replace("\0", "").removeprefix("\ufeff"))

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from stylo_spark.corpus.confined import read_confined
-from stylo_spark.corpus.decoding import decode
+from stylo_spark.corpus.decoding import decode, mend_encoding
 from stylo_spark.corpus.failures import encrypted
 from stylo_spark.corpus.gutenberg import strip_boilerplate, strip_notes
 from stylo_spark.corpus.hyphens import mend_words
 from stylo_spark.corpus.kinds import ADVICE, Kind
 from stylo_spark.corpus.records import Unreadable
-from stylo_spark.corpus.signatures import OLD_OFFICE, kind_by_content
+from stylo_spark.corpus.signatures import is_encrypted_office, kind_by_content
 from stylo_spark.corpus.tags import without_tags
 from stylo_spark.settings import Input
 
@@ -24,7 +24,7 @@ class Prose(NamedTuple):
 def extract(data: bytes, kind: Kind, settings: Input) -> Prose:
     if not data:
         raise Unreadable("empty", "the file has no content; copy it again or remove it")
-    if data.startswith(OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
+    if is_encrypted_office(data):
         raise encrypted()
     if (kind := kind_by_content(data, kind)) in ADVICE:
         raise Unreadable("unsupported", ADVICE[kind])
@@ -40,7 +40,7 @@ def extract(data: bytes, kind: Kind, settings: Input) -> Prose:
 
 
 def prose(text: str) -> str:
-    text = mend_words(strip_notes(strip_boilerplate(text)))
+    text = mend_words(strip_notes(strip_boilerplate(mend_encoding(text))))
     if not text or text.isspace():
         raise Unreadable("empty", "no text, or only markup and boilerplate; supply the text or remove it")
     return text

@@ -17,6 +17,11 @@ def encrypted() -> Unreadable:
     return Unreadable("encrypted", "protected by a password or DRM; save a copy without the protection")
 
 
+def mixed_encodings() -> Unreadable:
+    """Returns the fault of a file, or a row, that is not all in one encoding."""
+    return Unreadable("damaged", "in a mixture of encodings; save it as UTF-8")
+
+
 def explain(error: Exception) -> Unreadable:
     """Parsers raise anything at all on broken files. Faults of the store or the machine are raised again."""
     match error:

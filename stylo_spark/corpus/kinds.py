@@ -24,10 +24,11 @@ class Kind(Enum):
     parquet = "parquet parq pq"
     jsonl = "jsonl ndjson jsonlines json"
     csv = "csv tsv"
+    xlsx = "xlsx xlsm"
     zip = "zip"
 
     other_document = "pages wpd mobi azw azw3 djvu fb2 ppt pptx odp mht mhtml ipynb pst ost emlx"
-    spreadsheet = "xlsx xlsm xls ods numbers"
+    spreadsheet = "xls xlsb ods numbers"
     other_archive = "tar tgz bz2 xz zst lz4 7z rar"
     not_prose = (
         "png jpg jpeg gif bmp tif tiff webp heic jp2 svg eps ico psd mp3 wav flac ogg m4a mp4 mov avi mkv "
@@ -36,11 +37,11 @@ class Kind(Enum):
     )
 
 
-ROWS = frozenset({Kind.parquet, Kind.jsonl, Kind.csv})
+ROWS = frozenset({Kind.parquet, Kind.jsonl, Kind.csv, Kind.xlsx})
 
 ADVICE = {
     Kind.other_document: "this format is not read; save it as DOCX, EPUB or plain text",
-    Kind.spreadsheet: "a spreadsheet is not a text; pass labels with --labels, or save rows of texts as CSV",
+    Kind.spreadsheet: "this kind of spreadsheet is not read; save it as xlsx or CSV",
     Kind.other_archive: "this archive is not opened; unpack it (only zip, one deep, and gzip are read)",
     Kind.not_prose: "an image, recording, program or other file with no prose; run OCR if it shows a page",
 }

@@ -1,9 +1,10 @@
-"""Files with one text a row: Parquet, JSON Lines and CSV."""
+"""Files with one text a row: Parquet, JSON Lines, CSV and xlsx."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from hashlib import sha256
 from typing import IO, Any
 
@@ -11,16 +12,17 @@ import pyarrow as pa
 
 from stylo_spark.corpus import decoding, sheets
 from stylo_spark.corpus.documents import prose
-from stylo_spark.corpus.failures import explain, too_large
+from stylo_spark.corpus.failures import encrypted, explain, mixed_encodings, too_large
 from stylo_spark.corpus.kinds import Kind
 from stylo_spark.corpus.layout import QUESTIONED
 from stylo_spark.corpus.records import Reject, Source, Text, Unreadable, content_id, storable
+from stylo_spark.corpus.signatures import is_encrypted_office
 from stylo_spark.corpus.tags import without_tags
 from stylo_spark.settings import Input
 from stylo_spark.store.files import printable
 
-# Where the row is (a unit and a number), then its id, text, author and work, or what is wrong with it.
-Row = tuple[str, int, Sequence[Any] | Unreadable]
+# Where the row is (a unit and a number), its encoding, then its id, text, author and work or what is wrong.
+Row = tuple[str, int, str | None, Sequence[Any] | Unreadable]
 
 _NO_ID = object()  # In place of the id, where there is no such column.
 _ABSENT = (_NO_ID, None, None, None)
@@ -30,15 +32,20 @@ _JSON = json.JSONDecoder(strict=False)
 
 
 def read_rows(stream: IO[bytes], kind: Kind, source: Source, settings: Input) -> Iterator[Text | Reject]:
-    reader = {Kind.parquet: _parquet_rows, Kind.jsonl: _json_rows, Kind.csv: _csv_rows}[kind]
-    file, limit = printable(source.url), settings.max_text_bytes
-    empty = True
-    for unit, number, cells in reader(stream, source, settings):
+    """Yields a Text or a Reject for each row of the source's part of the file."""
+    readers = {
+        Kind.parquet: _parquet_rows,
+        Kind.jsonl: _json_rows,
+        Kind.csv: _csv_rows,
+        Kind.xlsx: _xlsx_rows,
+    }
+    file, empty = printable(source.url), True
+    for unit, number, encoding, cells in readers[kind](stream, source, settings):
         empty = False
         try:
             if isinstance(cells, Unreadable):
                 raise cells
-            yield _text(cells, source, file, limit)
+            yield _text(cells, encoding, source, file, settings)
         except Unreadable as error:
             yield error.reject(f"{file}, {unit} {number}")
     # Spark writes a part with no rows for an empty partition.
@@ -51,7 +58,7 @@ def read_rows(stream: IO[bytes], kind: Kind, source: Source, settings: Input) ->
         raise Unreadable("empty", "the file has no rows; export it again or remove it")
 
 
-def _text(cells: Sequence[Any], source: Source, file: str, limit: int) -> Text:
+def _text(cells: Sequence[Any], encoding: str | None, source: Source, file: str, settings: Input) -> Text:
     doc_id = "" if cells[0] is _NO_ID else _name(cells[0], "id")
     text, author, work = cells[1], _name(cells[2], "author"), _name(cells[3], "work")
     author, work = (None if name in sheets.BLANKS else name for name in (author, work))
@@ -65,16 +72,16 @@ def _text(cells: Sequence[Any], source: Source, file: str, limit: int) -> Text:
         except UnicodeEncodeError:
             # JSON can spell half a surrogate pair, as when a text was cut inside an emoji.
             text = (data := text.encode(errors="replace")).decode()
-        if len(data) > limit:
-            raise too_large(limit)
+        if len(data) > settings.max_text_bytes:
+            raise too_large(settings.max_text_bytes)
         text = decoding.unix_lines(text)
         doc_id = doc_id or content_id(author or source.author, text)
         text = prose(without_tags(text))
     except Unreadable as error:
         raise Unreadable(error.reason, f"id {doc_id}: {error}" if doc_id else error.detail) from None
     if source.questioned:
-        return Text(QUESTIONED + doc_id, text, None, work, sha256(data).hexdigest(), "utf_8", file, True)
-    return Text(doc_id, text, author or source.author, work, sha256(data).hexdigest(), "utf_8", file, False)
+        return Text(QUESTIONED + doc_id, text, None, work, sha256(data).hexdigest(), encoding, file, True)
+    return Text(doc_id, text, author or source.author, work, sha256(data).hexdigest(), encoding, file, False)
 
 
 def _name(value: Any, column: str) -> str | None:
@@ -132,49 +139,67 @@ def _parquet_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterato
                     for name, absent in zip(names, _ABSENT, strict=True)
                 ]
                 for number, (doc_id, text, author, work) in enumerate(zip(*columns, strict=True), first + 1):
-                    yield "row", number, _with_text(doc_id, text, author, work, settings)
+                    yield "row", number, *_with_text(doc_id, text, author, work, settings)
             at += len(batch)
             if at >= stop:
                 return
 
 
-def _with_text(doc_id: Any, text: Any, author: Any, work: Any, settings: Input) -> Sequence[Any] | Unreadable:
+def _with_text(
+    doc_id: Any, text: Any, author: Any, work: Any, settings: Input
+) -> tuple[str | None, Sequence[Any] | Unreadable]:
     """Hive and older writers store strings as plain bytes."""
     try:
-        return doc_id, decoding.decode(text, settings)[0] if isinstance(text, bytes) else text, author, work
+        text, encoding = decoding.decode(text, settings) if isinstance(text, bytes) else (text, "utf_8")
     except Unreadable as error:
-        return error
+        return None, error
+    return encoding, (doc_id, text, author, work)
 
 
 def _csv_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
-    header, rows = sheets.read_csv(
-        decoding.decoded_lines(stream, settings),
-        lambda cells: sheets.column_key(settings.text_column) in map(sheets.column_key, cells),
-        settings.max_text_bytes,
-    )
+    encoding, limit = decoding.stream_encoding(stream, settings), settings.max_text_bytes
+    lines = decoding.decoded_lines(stream, encoding, limit)
+    header, rows = sheets.read_csv(lines, partial(_names_the_text, settings), limit)
+    return _table_rows("line", encoding, header, rows, settings)
+
+
+def _xlsx_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
+    from stylo_spark.corpus.workbooks import read_workbook
+
+    if is_encrypted_office(data := decoding.read_bounded(stream, settings.max_text_bytes)):
+        raise encrypted()
+    for title, header, rows in read_workbook(
+        data, partial(_names_the_text, settings), settings.max_text_bytes
+    ):
+        yield from _table_rows(f"sheet {title!r}, row", None, header, rows, settings)
+
+
+def _names_the_text(settings: Input, cells: list[str]) -> bool:
+    return sheets.column_key(settings.text_column) in map(sheets.column_key, cells)
+
+
+def _table_rows(
+    unit: str, encoding: str | None, header: list[str], rows: Iterator[sheets.Row], settings: Input
+) -> Iterator[Row]:
     if not header:
         return
-    if sheets.find_column(header, settings.text_column) is None and sheets.column_key(
-        settings.path_column
-    ) in map(sheets.column_key, header):
+    has_paths = sheets.column_key(settings.path_column) in map(sheets.column_key, header)
+    if has_paths and not _names_the_text(settings, header):
         raise Unreadable(
             "columns", f"it has paths and no column {settings.text_column!r}; pass labels with --labels"
         )
     indices = [None if name is None else header.index(name) for name in _columns(tuple(header), settings)]
     for number, cells in rows:
         if isinstance(cells, Unreadable):
-            yield "line", number, cells
+            yield unit, number, encoding, cells
         else:
-            yield (
-                "line",
-                number,
-                [no if at is None else cells[at] for at, no in zip(indices, _ABSENT, strict=True)],
-            )
+            wanted = [no if at is None else cells[at] for at, no in zip(indices, _ABSENT, strict=True)]
+            yield unit, number, encoding, wanted
 
 
 def _json_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], list[str | None]] = {}
-    for unit, number, record in _json_records(stream, source, settings):
+    for unit, number, encoding, record in _json_records(stream, source, settings):
         try:
             if isinstance(record, Unreadable):
                 raise record
@@ -182,12 +207,19 @@ def _json_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[R
                 raise Unreadable("bad-row", "not a JSON object; write one object a line")
             if (names := layouts.get(keys := tuple(record))) is None:
                 names = layouts[keys] = _columns(keys, settings)
-            yield unit, number, [record.get(name, no) for name, no in zip(names, _ABSENT, strict=True)]
+            yield (
+                unit,
+                number,
+                encoding,
+                [record.get(name, no) for name, no in zip(names, _ABSENT, strict=True)],
+            )
         except Unreadable as error:
-            yield unit, number, error
+            yield unit, number, encoding, error
 
 
-def _json_records(stream: IO[bytes], source: Source, settings: Input) -> Iterator[tuple[str, int, Any]]:
+def _json_records(
+    stream: IO[bytes], source: Source, settings: Input
+) -> Iterator[tuple[str, int, str | None, Any]]:
     limit, start, stop = settings.max_text_bytes, source.start, source.stop
     utf16 = decoding.is_utf16(stream)
     opening = stream.read(256).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
@@ -198,11 +230,19 @@ def _json_records(stream: IO[bytes], source: Source, settings: Input) -> Iterato
         if start > 0:
             return
         if is_document:
-            value = _parse_json(decoding.decode(decoding.read_bounded(stream, limit), settings)[0])
+            text, encoding = decoding.decode(decoding.read_bounded(stream, limit), settings)
+            value = _parse_json(text)
             for number, record in enumerate(value if isinstance(value, list) and value else [value], 1):
-                yield "object", number, record
+                yield "object", number, encoding, record
             return
         stream, stop = decoding.utf16_as_utf8(stream), None
+
+    @cache
+    def code_page() -> str:
+        try:
+            return decoding.stream_encoding(stream, settings)
+        except Unreadable:
+            return "utf_8"  # Only the lines that are not are rejected.
 
     # A line belongs to the part in which it starts. Only the first part can know line numbers.
     at = number = 0
@@ -220,14 +260,15 @@ def _json_records(stream: IO[bytes], source: Source, settings: Input) -> Iterato
         at += len(line)
         if len(line) > limit:
             at += 0 if line.endswith(b"\n") else _skip_line(stream)
-            yield unit, place, too_large(limit)
+            yield unit, place, None, too_large(limit)
             continue
         for piece in line.splitlines():  # Old Macs end lines with \r alone.
             try:
-                if text := _decode_line(piece, settings).strip():
-                    yield unit, place, _parse_json(text)
+                text, encoding = _decode_line(piece, code_page)
+                if text := text.strip():
+                    yield unit, place, "utf_16" if utf16 else encoding, _parse_json(text)
             except Unreadable as error:
-                yield unit, place, error
+                yield unit, place, None, error
 
 
 def _skip_line(stream: IO[bytes]) -> int:
@@ -239,11 +280,13 @@ def _skip_line(stream: IO[bytes]) -> int:
     return length
 
 
-def _decode_line(line: bytes, settings: Input) -> str:
-    try:
-        return line.decode().removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        return decoding.decode(line, settings)[0]
+def _decode_line(line: bytes, code_page: Callable[[], str]) -> tuple[str, str]:
+    """JSON is UTF-8 by its standard, so a file's code page is not sought until a line needs it."""
+    with suppress(UnicodeDecodeError):
+        return line.decode().removeprefix("\ufeff"), "utf_8"
+    with suppress(UnicodeDecodeError):
+        return line.decode(code_page()), code_page()
+    raise mixed_encodings()
 
 
 def _parse_json(text: str) -> Any:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from stylo_spark.corpus.records import Unreadable
+from stylo_spark.corpus.failures import mixed_encodings
+from stylo_spark.corpus.records import Unreadable, storable
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines
-# What R, SQL and spreadsheet formulas write for a missing value.
-BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "nan", "-", "?"})
+# What R, SQL, spreadsheet formulas and Reddit write for a missing value.
+BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "nan", "-", "?", "[deleted]", "[removed]"})
 
 # A row's line number and its cells, or what is wrong with it.
 Row = tuple[int, list[str] | Unreadable]
@@ -78,6 +79,8 @@ def _rows(lines: Iterator[str], separator: str, header: list[str], above: int) -
         if any(map(str.strip, cells[width:])):
             advice = f"put quotation marks around cells that hold {separator!r}"
             yield first, Unreadable("bad-row", f"{len(cells)} cells under {width} column names; {advice}")
+        elif any(storable(cell) != cell for cell in cells):
+            yield first, mixed_encodings()
         # Joined files repeat their header.
         elif any(map(str.strip, cells)) and cells != header:
             yield first, cells + [""] * (width - len(cells))

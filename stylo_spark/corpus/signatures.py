@@ -31,6 +31,11 @@ def opening_of(data: bytes) -> str:
     )
 
 
+def is_encrypted_office(data: bytes) -> bool:
+    """Tells whether a DOCX or an xlsx has a password, which wraps it in Office's old container."""
+    return data.startswith(OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data
+
+
 def kind_by_content(data: bytes, named: Kind) -> Kind:
     """Markup would pass for plain text under another name, and be counted."""
     if data.startswith(b"%PDF-"):

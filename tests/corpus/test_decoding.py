@@ -1,14 +1,16 @@
 import gzip
 import hashlib
+import json
 import random
 import tracemalloc
 
+import chardet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from stylo_spark.corpus import read_plain_text
+from stylo_spark.corpus import decoding, read_plain_text
 from stylo_spark.corpus.decoding import decode
 from stylo_spark.errors import InputError
 from stylo_spark.markers.tokens import tokenize
@@ -68,11 +70,33 @@ def test_an_encoding_is_found_without_being_named(one, text, encoding):
     assert one("a.txt", text.encode(encoding)).text == text
 
 
-def test_the_setting_narrows_the_choice_and_settles_a_doubt(one):
-    assert "input.encodings" in one("a.txt", RUSSIAN.encode("cp1251"), encodings=("cp1252",)).detail
-    scrap = "x = 1 # café\n".encode("cp1252")
-    assert "input.encodings" in one("a.txt", scrap).detail
-    assert one("a.txt", scrap, encodings=("UTF-8", "windows-1252")).text == "x = 1 # café\n"
+def test_the_setting_settles_a_scrap(one):
+    assert one("a.txt", "Yes, £5.".encode("cp1252"), encodings=("UTF-8", "windows-1252")).text == "Yes, £5."
+
+
+@pytest.mark.parametrize("misread_as", ["latin-1", "cp1251", "mac_roman"])
+def test_doubly_encoded_text_is_mended(one, misread_as):
+    text = "It’s late, and we didn’t wait at the café."
+    garbled = text.encode().decode(misread_as)
+    assert one("a.txt", garbled).text == one("a.jsonl", json.dumps({"text": garbled})).text == text
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_a_file_of_rows_has_one_encoding_which_each_row_reports(write, read, monkeypatch, name):
+    calls, detect = [], chardet.detect
+    monkeypatch.setattr(chardet, "detect", lambda data, **how: calls.append(data) or detect(data, **how))
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1000)
+    cells = ["Plain words. " * 20_000, *[RUSSIAN] * 30, "Да."]
+    lines = ["text", *map('"{}"'.format, cells)] if name == "a.csv" else map('{{"text": "{}"}}'.format, cells)
+    texts, _ = read(write({name: "\n".join(lines).encode("cp1251")}))
+    assert [text.text for text in texts] == cells
+    assert {text.encoding for text in texts[1:]} == {"cp1251"} and len(calls) == 1
+
+
+def test_a_late_row_in_another_encoding_is_rejected_alone(write, read):
+    rows = "text\n" + f'"{RUSSIAN * 100}"\n' * 40
+    texts, (reject,) = read(write({"a.csv": rows.encode() + b"caf\xe9\nLast.\n"}))
+    assert (len(texts), reject.reason, reject.source[-7:]) == (41, "damaged", "line 42")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +122,7 @@ def test_an_unknown_encoding_is_refused():
         ("a.txt.gz", gzip.compress(b"words " * 1000)[:-12], "damaged"),
         ("a.doc", b"\xd0\xcf\x11\xe0 and so on", "unsupported"),
         ("a.JPG", b"anything", "unsupported"),
-        ("notes.xlsx", b"PK", "unsupported"),
+        ("notes.ods", b"PK", "unsupported"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

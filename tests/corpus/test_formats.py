@@ -133,6 +133,34 @@ def test_subtitles(one):
     assert one("a.srt", "No cues.").reason == "damaged"
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        "00:00:02 --> 00:00:03",
+        "00:00:02:000 --> 00:00:03:000",
+        "00:00:02,000 -> 00:00:03,000",
+        "00: 00: 02,000-->00: 00: 03,000",
+        "0:2.0 --> 0:3.0",
+        "00:00:02,000 -->",
+        "00:00:0x,000 --> 00:00:03,000",
+    ],
+)
+@pytest.mark.parametrize("head", ["", "WEBVTT\n\n"])
+def test_a_cue_with_mistyped_times_is_kept(one, head, times):
+    cues = f"1\n00:00:01.000 --> 00:00:02.000\nOne\n\n2\n{times}\nTwo\n\n3\n00:00:03.000 --> 00:00:04.000\n3"
+    assert one("a.srt", head + cues).text == "One\nTwo\n3"
+
+
+@pytest.mark.parametrize(
+    "doctype",
+    ['SYSTEM "{}"', 'PUBLIC "-//TEI//EN" "http://127.0.0.1:1/tei.dtd"', '[<!ENTITY % all SYSTEM "{}">%all;]'],
+)
+def test_no_dtd_is_opened(one, write, doctype):
+    dtd = write({"a.dtd": "This would not parse. <"}) / "a.dtd"
+    source = tei("<p>One&mdash;two</p>", f"<!DOCTYPE TEI {doctype.format(dtd)}>")
+    assert paragraphs(one("a.xml", source))[1:] == ["One—two"]
+
+
 def test_xml_entities_are_not_resolved(one, write):
     other = write({"other.txt": "OUTSIDE"}) / "other.txt"
     doctype = f'<!DOCTYPE TEI [<!ENTITY a SYSTEM "{other.as_uri()}"><!ENTITY b "INSIDE"><!ENTITY mdash "x">]>'

@@ -5,6 +5,7 @@ import io
 import json
 import random
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -176,6 +177,22 @@ def test_a_truncated_file_is_reported(write, read, name, part_mb):
     assert {reject.reason for reject in rejects} == {"damaged"}
 
 
+def test_every_sheet_of_a_workbook_that_has_texts_is_read(write, read):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes on the survey"])
+    for title, rows in (("Early", ROWS[:60]), ("Late", [*ROWS[60:], {"id": 999}])):
+        sheet = book.create_sheet(title)
+        for cells in (["My texts"], [], ["ID", "Text", "Author"], *(list(row.values()) for row in rows)):
+            sheet.append(
+                [cell.replace("\n", "_x000D_\n") if isinstance(cell, str) else cell for cell in cells]
+            )
+    book.save(buffer)
+    texts, (reject,) = read(write({"a.xlsx": buffer.getvalue()}))
+    assert seen((texts, [])) == EXPECTED
+    assert reject.source.endswith("a.xlsx, sheet 'Late', row 64")
+    assert [reject.reason for reject in read(write({}), text_column="body")[1]] == ["columns"]
+
+
 def test_stray_tables_are_one_reject_each(write, read):
     stray = {"labels.csv": "path,author\na.txt,Ash\n", "meta.json": '{\n  "title": "x",\n  "year": 1\n}'}
     texts, rejects = read(write(stray | {"a.txt": "Words.", "none.csv": ""}))
@@ -184,7 +201,7 @@ def test_stray_tables_are_one_reject_each(write, read):
     assert "--labels" in rejects[0].detail
 
 
-@pytest.mark.parametrize("blank", ["NA", "N/A", "NULL"])
+@pytest.mark.parametrize("blank", ["NA", "N/A", "NULL", "[deleted]"])
 def test_missing_values_are_not_authors_or_works(write, read, blank):
     texts, _ = read(write({"rows.csv": f"id,author,work,text\n{blank},{blank},{blank},Words.\n"}))
     assert [(text.doc_id, text.author, text.work) for text in texts] == [(blank, None, None)]

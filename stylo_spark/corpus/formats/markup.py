@@ -30,15 +30,24 @@ def roles(names: dict[Role, str]) -> dict[str, Role | str]:
     return {name: role for role, several in names.items() for name in several.split()}
 
 
+class _NoFiles(etree.Resolver):
+    """libxml2 fetches a DTD despite load_dtd=False when ids are not collected, so it is given a blank one."""
+
+    def resolve(self, url: str, public_id: str, context: object) -> object:
+        return self.resolve_string(" ", context)
+
+
 def parse_xml(data: bytes) -> Element:
+    """Parses XML without opening any file or address that it names."""
     parser = etree.XMLParser(
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
         remove_comments=True,
         remove_pis=True,
-        collect_ids=False,
+        collect_ids=False,  # Editions repeat ids, which would be an error.
     )
+    parser.resolvers.add(_NoFiles())
     return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
 
 
