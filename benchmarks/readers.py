@@ -2,14 +2,15 @@
 
     python benchmarks/readers.py DATA
 
-DATA holds everyday_files/, formats/ and raw_pg/, each with its notes.csv.
-With gutenberg/texts, reading is also timed.
+DATA holds everyday_files/, modern_files/, formats/ and raw_pg/, each with its notes.csv.
+With gutenberg/texts or modern/, reading is also timed.
 """
 
 import argparse
 import csv
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -19,6 +20,15 @@ from stylo_spark.corpus.gutenberg import strip_notes
 from stylo_spark.settings import Input
 
 Notes = dict[str, str]
+
+# How many texts each author has in modern_files/authors, which its SOURCE.txt says in words.
+AUTHORS: dict[str, dict[str | None, int]] = {
+    "2025-March.txt": {"chris@north.example.org": 1, "chris@south.example.org": 1},
+    "blackboard.zip": {"imarsh": 1, "treed": 1},
+    "moodle.zip": {"Ida Marsh": 2, "Tom Reed": 1},
+    "canvas.zip": {"marshida": 1, "reedtom": 1},
+    "reddit.jsonl": {None: 2},
+}
 
 
 def format_faults(text: str, notes: Notes) -> Iterator[str]:
@@ -53,15 +63,35 @@ def score(folder: Path, faults_of: Callable[[str, Notes], Iterator[str]]) -> boo
         text = " ".join(word for item in items if not isinstance(item, Reject) for word in item.text.split())
         refusals = [item.detail for item in items if isinstance(item, Reject)]
         # A refusal is right where there is nothing to keep, and for Word 97, which has no sound reader.
-        if refusals and (notes.get("keep") == "" or notes["file"].endswith(".doc")):
+        refusable = notes.get("keep") == "" or notes["file"].endswith(".doc")
+        if not text and refusals and (refusable or "a refusal is right" in notes.get("fault", "")):
             faults = []
         else:
-            faults = refusals or [*faults_of(text, notes)]
+            # A row with only another's words, such as a retweet, is rightly rejected as empty.
+            faults = [
+                *(item.detail for item in items if isinstance(item, Reject) and item.reason != "empty"),
+                *faults_of(text, notes),
+                *(["not refused"] if notes.get("keep") == "" else []),
+            ]
         right += not faults
         for fault in faults:
             print(f"  {notes['file']}: {fault}")
     print(f"{folder.name}: {right} of {len(rows)} files right")
     return right == len(rows)
+
+
+def score_authors(folder: Path) -> bool:
+    """Checks who is taken for the author of each text."""
+    settings, right = Input(sender_as_author=True), 0
+    for name, expected in AUTHORS.items():
+        sources = find_sources(str(folder / name), settings=settings)
+        items = (item for source in sources for item in read_source(source, settings))
+        found = Counter(item.author for item in items if not isinstance(item, Reject))
+        right += found == expected
+        if found != expected:
+            print(f"  {name}: texts by {dict(found)}")
+    print(f"{folder.parent.name}/{folder.name}: {right} of {len(AUTHORS)} files right")
+    return right == len(AUTHORS)
 
 
 def time_reading(folder: Path) -> None:
@@ -70,7 +100,7 @@ def time_reading(folder: Path) -> None:
     rejects = sum(isinstance(item, Reject) for source in sources for item in read_source(source, settings))
     seconds, megabytes = time.process_time() - started, sum(source.size for source in sources) / 1e6
     print(
-        f"gutenberg: {len(sources)} files, {megabytes:.0f} MB, {rejects} rejects, {seconds:.1f} CPU seconds"
+        f"{folder.name}: {len(sources)} files, {megabytes:.0f} MB, {rejects} rejects, {seconds:.1f} CPU seconds"
     )
 
 
@@ -85,12 +115,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    sets = {"everyday_files": everyday_faults, "formats": format_faults, "raw_pg": gutenberg_faults}
+    sets = {
+        "everyday_files": everyday_faults,
+        "modern_files": everyday_faults,
+        "formats": format_faults,
+        "raw_pg": gutenberg_faults,
+    }
     passed = [score(data / name, faults_of) for name, faults_of in sets.items()]
+    passed.append(score_authors(data / "modern_files" / "authors"))
     for path in sorted((data / "formats").glob("*.tex")):
         time_latex(path)
     if (books := data / "gutenberg" / "texts").is_dir():
         time_reading(books)
+    if (rows := data / "modern").is_dir():
+        time_reading(rows / "blogs50.jsonl")
     sys.exit(not all(passed))
 
 

@@ -35,8 +35,7 @@ def text(
         # Bytes, so that neither the locale nor newline translation moves the offsets of paragraphs.
         sys.stdout.buffer.write(b"\n\f\n" * bool(printed) + item.text.encode())
         printed += 1
-        if item.notice:
-            noted.append(f"{item.doc_id}: {item.notice}")
+        noted += [f"{item.doc_id}: {notice}" for notice in (item.notice, item.folded) if notice]
     sys.stdout.buffer.flush()
     if not printed:
         raise InputError(rejected[0] if rejected else f"{file} has no rows")

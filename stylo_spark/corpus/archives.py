@@ -1,9 +1,11 @@
-"""Zip archives: of texts, and as the containers of EPUB, DOCX and xlsx."""
+"""Archives of texts, and zip as the container of EPUB, DOCX and xlsx."""
 
-from collections.abc import Sequence
-from typing import IO
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import IO, NamedTuple
 from zipfile import ZipFile, ZipInfo
 
+from stylo_spark.corpus.coursework import students
 from stylo_spark.corpus.failures import encrypted, too_large
 from stylo_spark.corpus.kinds import ROWS, is_litter, kind_of
 from stylo_spark.corpus.layout import Place, lay_out, questioned_place
@@ -12,6 +14,14 @@ from stylo_spark.settings import Input
 
 _ENCRYPTED_FLAG = 1
 _STORED, _DEFLATED = 0, 8
+
+
+class Member(NamedTuple):
+    """A file in an archive of either kind."""
+
+    path: str
+    size: int
+    open: Callable[[], IO[bytes]]
 
 
 def open_member(archive: ZipFile, member: ZipInfo) -> IO[bytes]:
@@ -31,14 +41,20 @@ def read_members(archive: ZipFile, names: Sequence[str], limit: int) -> list[byt
     return [open_member(archive, member).read(member.file_size + 1) for member in members]
 
 
-def list_members(archive: ZipFile) -> list[ZipInfo]:
-    members = (member for member in archive.infolist() if not path_of(member).endswith("/"))
-    return sorted((member for member in members if not is_litter(path_of(member))), key=path_of)
+def zip_members(archive: ZipFile) -> list[Member]:
+    """Lists the files that may hold texts, by path."""
+    members = (
+        Member(path_of(each), each.file_size, partial(open_member, archive, each))
+        for each in archive.infolist()
+    )
+    files = (each for each in members if not each.path.endswith("/") and not is_litter(each.path))
+    return sorted(files, key=lambda each: each.path)
 
 
-def place_members(members: Sequence[ZipInfo], archive: Source, settings: Input) -> list[Place]:
+def place_members(paths: Sequence[str], archive: Source, settings: Input) -> list[Place]:
     """An archive is laid out like a folder. One that lies in an author's folder is all that author's."""
-    paths = [path_of(member) for member in members]
+    named = students(paths)
+    by_students = [named.get(path) for path in paths]
     inner = [path.partition("/")[2] for path in paths]
     one_folder = all(inner) and len({path.partition("/")[0] for path in paths}) == 1
     # Zipping a folder wraps it in its own name, which beside other archives may be an author's.
@@ -53,10 +69,10 @@ def place_members(members: Sequence[ZipInfo], archive: Source, settings: Input) 
         if place.questioned
         else Place(
             prefix + place.doc_id,
-            place.author if kind_of(place.doc_id) in ROWS else archive.author or place.author,
+            student or (place.author if kind_of(place.doc_id) in ROWS else archive.author or place.author),
             False,
         )
-        for place in lay_out(paths, settings.author_column)
+        for place, student in zip(lay_out(paths, settings.author_column), by_students, strict=True)
     ]
 
 
@@ -66,4 +82,9 @@ def path_of(member: ZipInfo) -> str:
         # macOS and Linux write UTF-8 names without the flag that says so.
         utf8 = name.encode("cp437", "replace").decode("utf-8", "replace")
         name = name if "\ufffd" in utf8 else utf8
+    return tidy_path(name)
+
+
+def tidy_path(name: str) -> str:
+    """Returns a member's name as a relative path with forward slashes."""
     return name.replace("\\", "/").removeprefix("./").lstrip("/")

@@ -42,7 +42,7 @@ def assign_labels(documents: pa.Table, labels: Labels | None, by_sender: bool = 
     else:
         final = {name: _column(documents, name) for name in ("author", "work")}
         final |= {"authors": pa.nulls(len(documents), _NAMES), "metadata": own}
-        origin = _layout(documents, _flags(own.is_valid()) & by_sender)
+        origin = _layout(documents, own, by_sender)
     questioned = _column(documents, "questioned").cast(pa.bool_())
     final["author"], final["authors"] = _respell(
         pc.if_else(questioned, None, final["author"]), final["authors"]
@@ -221,11 +221,13 @@ def _respell_works(work: pa.Array) -> pa.Array:
     return shown.take(pc.index_in(work, typed))
 
 
-def _layout(documents: pa.Table, by_sender: np.ndarray) -> str:
+def _layout(documents: pa.Table, metadata: pa.Array, sender_as_author: bool) -> str:
+    by_speaker = _flags(pc.starts_with(metadata, '{"speaker"'))
+    by_sender = _flags(metadata.is_valid()) & sender_as_author & ~by_speaker
     has_author = _flags(documents["author"].is_valid())
     if not has_author.any():
         return "nowhere (no folder, file name or column gives an author)"
-    known = documents.select(["doc_id", "source"]).filter(has_author & ~by_sender)
+    known = documents.select(["doc_id", "source"]).filter(has_author & ~by_sender & ~by_speaker)
     is_rows = pc.match_substring_regex(known["source"], f"{ROWS_PATTERN}|^{DATAFRAME}$", ignore_case=True)
     nested = pc.match_substring(known["doc_id"], "/")
     origins = {
@@ -233,6 +235,7 @@ def _layout(documents: pa.Table, by_sender: np.ndarray) -> str:
         "file names": pc.invert(pc.or_(nested, is_rows)),
         "the author column": is_rows,
         "senders": pa.array(has_author & by_sender),
+        "speakers": pa.array(has_author & by_speaker),
     }
     return " and ".join(origin for origin, used in origins.items() if pc.any(used).as_py())
 

@@ -104,17 +104,19 @@ def utf16_as_utf8(stream: IO[bytes]) -> IO[bytes]:
 
 
 def stream_encoding(stream: IO[bytes], settings: Input) -> str:
-    """Finds the encoding of a file of any length, from its start and its first lines beyond ASCII."""
+    """Finds the encoding of a file of any length, from its first lines beyond ASCII."""
     at, most, limit = stream.tell(), chardet.DEFAULT_MAX_BYTES, settings.max_text_bytes
     stream.seek(0)
-    sample = bytearray(stream.read(most))
-    if b"\0" not in sample:  # UTF-16 has no such lines.
-        sample += stream.readline(limit)
-        while len(sample) < 2 * most and 0 < len(line := stream.readline(limit)) < limit:
-            if not line.isascii():
-                sample += line
+    opening, sample = stream.read(most), bytearray()
+    stream.seek(0)
+    # UTF-16 has no such lines.
+    while b"\0" not in opening[:100] and len(sample) < most and (line := stream.readline(limit + 1)):
+        if len(line) > limit:
+            break
+        if not line.isascii():
+            sample += line
     stream.seek(at)
-    return _encoding_of(bytes(sample), settings)
+    return _encoding_of(bytes(sample) or opening, settings)
 
 
 def decoded_lines(stream: IO[bytes], encoding: str, limit: int) -> Iterator[str]:

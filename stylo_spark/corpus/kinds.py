@@ -14,6 +14,7 @@ class Kind(Enum):
     mail = "eml"
     markdown = "md markdown mdown mkd rmd qmd"
     odt = "odt ott fodt"
+    outlook = ""  # Known by its content, since plain mail is also named .msg.
     pdf = "pdf"
     rtf = "rtf"
     subtitles = "srt vtt"
@@ -25,11 +26,14 @@ class Kind(Enum):
     jsonl = "jsonl ndjson jsonlines json"
     csv = "csv tsv"
     xlsx = "xlsx xlsm"
+    tar = "tar tgz tbz tbz2 txz"
     zip = "zip"
 
     other_document = "pages wpd mobi azw azw3 djvu fb2 ppt pptx odp mht mhtml ipynb pst ost emlx"
     spreadsheet = "xls xlsb ods numbers"
-    other_archive = "tar tgz bz2 xz zst lz4 7z rar"
+    other_archive = "bz2 xz zst lz4 7z rar"
+    web_archive = "warc wacz wet"
+    chat_page = " "  # Known by its content.
     not_prose = (
         "png jpg jpeg gif bmp tif tiff webp heic jp2 svg eps ico psd mp3 wav flac ogg m4a mp4 mov avi mkv "
         "exe dll pyc pkl npy npz sqlite ttf otf woff woff2 css js py toml yaml yml bib bbl bst sty cls aux "
@@ -38,11 +42,14 @@ class Kind(Enum):
 
 
 ROWS = frozenset({Kind.parquet, Kind.jsonl, Kind.csv, Kind.xlsx})
+ARCHIVES = frozenset({Kind.zip, Kind.tar})
 
 ADVICE = {
     Kind.other_document: "this format is not read; save it as DOCX, EPUB or plain text",
     Kind.spreadsheet: "this kind of spreadsheet is not read; save it as xlsx or CSV",
-    Kind.other_archive: "this archive is not opened; unpack it (only zip, one deep, and gzip are read)",
+    Kind.other_archive: "this archive is not opened; unpack it (only zip and tar, one deep, and gzip are read)",
+    Kind.web_archive: "a web archive is not read; extract its pages as HTML files, as warcio can",
+    Kind.chat_page: "a chat as a web page does not keep its speakers apart; export it as JSON",
     Kind.not_prose: "an image, recording, program or other file with no prose; run OCR if it shows a page",
 }
 
@@ -65,6 +72,8 @@ def is_gzip(name: str) -> bool:
 
 def kind_of(name: str) -> Kind:
     """Any extension that is not known to mean something else is plain text."""
+    if name[-8:].lower().endswith((".tar.bz2", ".tar.xz")):
+        return Kind.tar
     _, dot, suffix = (name[:-3] if is_gzip(name) else name).rpartition(".")
     return _KINDS.get(suffix.lower(), Kind.plain) if dot else Kind.plain
 

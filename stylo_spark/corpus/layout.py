@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from stylo_spark.corpus.kinds import ADVICE, ROWS, Kind, kind_of
+from stylo_spark.corpus.coursework import students
+from stylo_spark.corpus.kinds import ADVICE, ARCHIVES, ROWS, kind_of
 from stylo_spark.corpus.sheets import BLANKS
 from stylo_spark.store.files import printable
 
@@ -26,16 +27,19 @@ def lay_out(paths: Sequence[str], author_column: str) -> list[Place]:
     # A folder of illustrations or of spreadsheets does not turn a flat corpus into one of author folders.
     below = (kind_of(path) for path in paths if "/" in path and not _below_questioned(path))
     nested = any(kind not in ADVICE and kind not in ROWS for kind in below)
-    return [_place(printable(path), nested, author_column) for path in paths]
+    named = students(paths)
+    return [_place(printable(path), nested, named.get(path), author_column) for path in paths]
 
 
-def _place(path: str, nested: bool, author_column: str) -> Place:
+def _place(path: str, nested: bool, student: str | None, author_column: str) -> Place:
     if below := _below_questioned(path):
         return questioned_place(below)
+    if student:
+        return Place(path, printable(student), False)
     kind = kind_of(path)
     if kind in ROWS:
         return Place(path, _partition_value(path, author_column), False)
-    author, found, _ = path.partition("/" if nested or kind is Kind.zip else "_")
+    author, found, _ = path.partition("/" if nested or kind in ARCHIVES else "_")
     return Place(path, author if found and author.strip() else None, False)
 
 

@@ -8,7 +8,7 @@ from math import ceil
 from typing import IO
 from zipfile import ZipFile
 
-from stylo_spark.corpus.archives import list_members
+from stylo_spark.corpus.archives import zip_members
 from stylo_spark.corpus.failures import explain
 from stylo_spark.corpus.kinds import Kind, is_gzip, kind_of
 from stylo_spark.corpus.records import Source
@@ -64,9 +64,9 @@ def _pieces(source: Source, settings: Input) -> list[Piece]:
 
 
 def _members(stream: IO[bytes], settings: Input) -> list[Piece]:
-    members = list_members(ZipFile(stream))
-    sizes = [min(member.file_size, settings.max_text_bytes) for member in members]
-    if any(kind_of(member.filename) is Kind.latex for member in members):
+    members = zip_members(ZipFile(stream))
+    sizes = [min(member.size, settings.max_text_bytes) for member in members]
+    if any(kind_of(member.path) is Kind.latex for member in members):
         # Every part must read them all, to learn which of them another includes.
         return _capped((len(members), sum(sizes)), settings)
     return [(1, size) for size in sizes]

@@ -2,22 +2,22 @@
 
 import hashlib
 import io
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import IO, cast
 from zipfile import ZipFile
 
-from stylo_spark.corpus import archives, mbox
+from stylo_spark.corpus import archives, coursework, mbox, tars
+from stylo_spark.corpus.chats import exports
 from stylo_spark.corpus.decoding import decode, for_names, gunzip, read_bounded
-from stylo_spark.corpus.documents import Prose, extract
+from stylo_spark.corpus.documents import Prose, author_of, extract, of_chat, of_plain_text
 from stylo_spark.corpus.failures import explain, too_large
 from stylo_spark.corpus.includes import Fetch, fetcher, main_files, with_parts
-from stylo_spark.corpus.kinds import ADVICE, ROWS, Kind, is_gzip, kind_of
+from stylo_spark.corpus.kinds import ADVICE, ARCHIVES, ROWS, Kind, is_gzip, kind_of
 from stylo_spark.corpus.named import existing_file, read_small_file
-from stylo_spark.corpus.records import Reject, Source, Text, Unreadable, content_id
+from stylo_spark.corpus.records import Part, Reject, Source, Text, Unreadable, content_id
 from stylo_spark.corpus.rows import read_rows
 from stylo_spark.corpus.sources import parts_beside
 from stylo_spark.errors import InputError
@@ -27,14 +27,14 @@ from stylo_spark.store.files import printable
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-_STREAMED = {*ROWS, Kind.zip, Kind.mbox}
+_STREAMED = {*ROWS, *ARCHIVES, Kind.mbox}
 _MAILDIR_FOLDERS = ("cur", "new")
 
 
 def read_source(source: Source, settings: Input) -> Iterator[Text | Reject]:
     fetch = fetcher({part.url: part for part in source.parts}.get, settings)
     try:
-        if kind_of(source.url) is Kind.zip:
+        if kind_of(source.url) in ARCHIVES:
             yield from _read_archive(source, settings)
         else:
             yield from _read_stream(source, partial(_open, source, settings), fetch, settings)
@@ -66,33 +66,49 @@ def _open(source: Source, settings: Input) -> IO[bytes]:
 
 def _read_stream(source: Source, opener: Opener, fetch: Fetch, settings: Input) -> Iterator[Text | Reject]:
     kind = kind_of(source.url)
-    if kind in ADVICE or kind is Kind.zip:
+    if kind in ADVICE or kind in ARCHIVES:
         raise Unreadable("unsupported", ADVICE.get(kind, ADVICE[Kind.other_archive]))
     with opener() as stream:
         content = gunzip(stream) if is_gzip(source.url) else stream
-        if kind in ROWS:
+        if kind is Kind.jsonl and exports.is_chat(_opening(content)):
+            # It cannot be cut, so the first part reads it all.
+            yield from _read_chat(content, source, fetch, settings) if source.start == 0 else ()
+        elif kind in ROWS:
             yield from read_rows(content, kind, source, settings)
-        elif kind in (Kind.plain, Kind.mail, Kind.mbox) and mbox.is_mbox(content):
+        elif kind is Kind.mbox or (kind in (Kind.plain, Kind.mail) and mbox.is_mbox(_opening(content))):
             yield from _read_mbox(content, source, settings)
         else:
             stream.seek(0)
-            yield _read_document(stream, Kind.mail if kind is Kind.mbox else kind, source, fetch, settings)
+            yield from _read_document(stream, kind, source, fetch, settings)
 
 
-def _read_document(stream: IO[bytes], kind: Kind, source: Source, fetch: Fetch, settings: Input) -> Text:
+def _opening(stream: IO[bytes]) -> bytes:
+    opening = stream.read(2**14)
+    stream.seek(0)
+    return opening
+
+
+def _read_document(
+    stream: IO[bytes], kind: Kind, source: Source, fetch: Fetch, settings: Input
+) -> list[Text]:
     if source.size > settings.max_text_bytes:
         raise too_large(settings.max_text_bytes)
     # An archive's directory may understate a member, so no more than it states is inflated.
     data = stream.read(source.size + 1)
     content = read_bounded(gunzip(io.BytesIO(data)), settings.max_text_bytes) if is_gzip(source.url) else data
+    if coursework.is_receipt(source.url):
+        receipt, encoding = decode(content, settings)
+        return _texts(
+            [of_plain_text(coursework.typed_answer(receipt), encoding, settings)], data, source, settings
+        )
     if kind is not Kind.latex or not content:
-        return _text(extract(content, kind, settings), data, source, settings)
+        return _texts(extract(content, kind, settings), data, source, settings)
     whole = with_parts(source.url, content, fetch, settings)
-    document = extract(whole.source.encode(), kind, settings)._replace(encoding=whole.encoding)
+    document = extract(whole.source.encode(), kind, settings)[0]._replace(encoding=whole.encoding)
     if whole.missing:
         names = ", ".join(whole.missing[:10])
         document = document._replace(notice=f"it includes {names}, which the corpus does not have")
-    return _text(document, data, source, settings)
+    return _texts([document], data, source, settings)
 
 
 def _read_mbox(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Text | Reject]:
@@ -101,7 +117,7 @@ def _read_mbox(stream: IO[bytes], source: Source, settings: Input) -> Iterator[T
         try:
             if len(message) > settings.max_text_bytes:
                 raise too_large(settings.max_text_bytes)
-            text = _text(extract(message, Kind.mail, settings), message, source, settings)
+            (text,) = _texts(extract(message, Kind.mail, settings), message, source, settings)
             yield replace(text, doc_id=f"{source.name}/{content_id(text.metadata, text.text)}")
         except Unreadable as error:
             yield error.reject(f"{printable(source.url)}, message {number}")
@@ -109,50 +125,64 @@ def _read_mbox(stream: IO[bytes], source: Source, settings: Input) -> Iterator[T
         raise Unreadable("empty", "the mailbox has no messages; export it again or remove it")
 
 
-def _text(document: Prose, data: bytes, source: Source, settings: Input) -> Text:
-    author, about = source.author, document.metadata
-    if about is not None and not source.questioned:
-        if settings.sender_as_author:
-            author = about.get("sender")
-        elif author and (author in _MAILDIR_FOLDERS or author.startswith(".")):
+def _read_chat(stream: IO[bytes], source: Source, fetch: Fetch, settings: Input) -> Iterator[Text | Reject]:
+    """The parts are a Slack channel's later days, and the workspace's lists."""
+    data = read_bounded(stream, settings.max_text_bytes)
+    text, encoding = decode(data, settings)
+    messages = exports.json_messages(text)
+    for url in filter(exports.is_slack_file, (part.url for part in source.parts)):
+        try:
+            messages += exports.json_messages(decode(fetch(url) or b"", settings)[0])
+        except Exception as error:
+            yield explain(error).reject(printable(url))
+    yield from _texts(of_chat(messages, encoding), data, source, settings)
+
+
+def _texts(documents: Sequence[Prose], data: bytes, source: Source, settings: Input) -> list[Text]:
+    texts, digest, file = [], hashlib.sha256(data).hexdigest(), printable(source.url)
+    for each in documents:
+        author, name = source.author, source.name
+        if each.metadata is not None and author and (author in _MAILDIR_FOLDERS or author.startswith(".")):
             author = None
-    return Text(
-        doc_id=source.name,
-        text=document.text,
-        author=author,
-        work=None,
-        sha256=hashlib.sha256(data).hexdigest(),
-        encoding=document.encoding,
-        source=printable(source.url),
-        questioned=source.questioned,
-        metadata=json.dumps(about, ensure_ascii=False) if about else None,
-        notice=document.notice,
-    )
+        author = author_of(each, author, settings)
+        if each.number:
+            name, digest = f"{name}/{author}/{each.number}", hashlib.sha256(each.text.encode()).hexdigest()
+        texts.append(each.as_text(name, author, None, digest, file, source.questioned))
+    return texts
 
 
 def _read_archive(source: Source, settings: Input) -> Iterator[Text | Reject]:
-    with _open(source, settings) as stream, ZipFile(stream) as archive:
-        members = archives.list_members(archive)
+    limit = settings.max_text_bytes
+    with _open(source, settings) as stream:
+        if kind_of(source.url) is Kind.zip:
+            members = archives.zip_members(ZipFile(stream))
+        else:
+            members = tars.tar_members(stream, source.size, limit, _may_be_a_part)
         if not members:
             raise Unreadable("empty", "the archive holds no files; make it again or remove it")
-        urls = [f"{source.url}/{archives.path_of(member)}" for member in members]
-        names = {url: member.filename for url, member in zip(urls, members, strict=True)}
+        urls = [f"{source.url}/{member.path}" for member in members]
+        by_url = dict(zip(urls, members, strict=True))
 
         def fetch(url: str) -> bytes | None:
-            limit = settings.max_text_bytes
-            return archives.read_members(archive, [names[url]], limit)[0] if url in names else None
+            if (member := by_url.get(url)) and member.size > limit:
+                raise too_large(limit)
+            return member.open().read(member.size + 1) if member else None
 
-        parts = {part for each in main_files(urls, fetch, settings).values() for part in each}
-        texts = [number for number, url in enumerate(urls) if url not in parts]
-        places = archives.place_members([members[number] for number in texts], source, settings)
+        mains = {**main_files(urls, fetch, settings), **exports.slack_channels(by_url, fetch)}
+        included = {part for parts in mains.values() for part in parts}
+        texts = [number for number, url in enumerate(urls) if url not in included]
+        places = archives.place_members([members[number].path for number in texts], source, settings)
         for number, place in zip(texts, places, strict=True):
             if number < source.start or (source.stop is not None and number >= source.stop):
                 continue
             member, url = members[number], urls[number]
-            inner = Source(url, place.doc_id, member.file_size, "", place.author, place.questioned)
+            parts = tuple(Part(each, "", by_url[each].size) for each in mains.get(url, ()))
+            inner = Source(url, place.doc_id, member.size, "", place.author, place.questioned, parts=parts)
             try:
-                yield from _read_stream(
-                    inner, partial(archives.open_member, archive, member), fetch, settings
-                )
+                yield from _read_stream(inner, member.open, fetch, settings)
             except Exception as error:
                 yield explain(error).reject(printable(url))
+
+
+def _may_be_a_part(path: str) -> bool:
+    return kind_of(path) is Kind.latex or exports.is_slack_file(path)

@@ -4,9 +4,11 @@ import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
+BOOK_WORDS = 8000  # Posts, articles and most essays are shorter.
+
 
 class Part(NamedTuple):
-    """A file that a LaTeX document includes, as it was listed."""
+    """A file that is read with another, such as one that a LaTeX document includes, as it was listed."""
 
     url: str
     version: str
@@ -54,6 +56,7 @@ class Text:
     questioned: bool
     metadata: str | None = None  # JSON
     notice: str | None = None  # Says that much of the file is not in the text.
+    folded: str | None = None  # Says what look-alike and invisible characters its words had.
 
 
 class Extracted(NamedTuple):

@@ -11,13 +11,12 @@ from typing import IO, Any
 import pyarrow as pa
 
 from stylo_spark.corpus import decoding, sheets
-from stylo_spark.corpus.documents import prose
+from stylo_spark.corpus.documents import author_of, of_plain_text
 from stylo_spark.corpus.failures import encrypted, explain, mixed_encodings, too_large
 from stylo_spark.corpus.kinds import Kind
 from stylo_spark.corpus.layout import QUESTIONED
 from stylo_spark.corpus.records import Reject, Source, Text, Unreadable, content_id, storable
 from stylo_spark.corpus.signatures import is_encrypted_office
-from stylo_spark.corpus.tags import without_tags
 from stylo_spark.settings import Input
 from stylo_spark.store.files import printable
 
@@ -76,12 +75,12 @@ def _text(cells: Sequence[Any], encoding: str | None, source: Source, file: str,
             raise too_large(settings.max_text_bytes)
         text = decoding.unix_lines(text)
         doc_id = doc_id or content_id(author or source.author, text)
-        text = prose(without_tags(text))
+        prose = of_plain_text(text, encoding, settings)
     except Unreadable as error:
         raise Unreadable(error.reason, f"id {doc_id}: {error}" if doc_id else error.detail) from None
-    if source.questioned:
-        return Text(QUESTIONED + doc_id, text, None, work, sha256(data).hexdigest(), encoding, file, True)
-    return Text(doc_id, text, author or source.author, work, sha256(data).hexdigest(), encoding, file, False)
+    doc_id, author = QUESTIONED + doc_id if source.questioned else doc_id, author or source.author
+    author = author_of(prose, author, settings) or author
+    return prose.as_text(doc_id, author, work, sha256(data).hexdigest(), file, source.questioned)
 
 
 def _name(value: Any, column: str) -> str | None:

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from stylo_spark.corpus.chats.exports import slack_channels
 from stylo_spark.corpus.includes import fetcher, find_parts, main_files
-from stylo_spark.corpus.kinds import Kind, is_litter, kind_of
+from stylo_spark.corpus.kinds import ARCHIVES, Kind, is_litter, kind_of
 from stylo_spark.corpus.lakehouse import live_files
 from stylo_spark.corpus.layout import Place, lay_out, questioned_place
 from stylo_spark.corpus.parts import split_sources
@@ -62,13 +63,12 @@ def _known_sources(
 
 
 def _documents(entries: list[files.Entry], named: bool, settings: Input) -> list[tuple[files.Entry, Parts]]:
-    """The files that no LaTeX file includes, each with the files that it includes."""
+    """The files that are not read as part of another, each with its parts."""
     if named:
         return [(entry, parts_beside(entry, settings)) for entry in entries]
     listed = {entry.url: entry for entry in entries}
-    mains = main_files(
-        listed, fetcher(lambda url: _part(listed[url]) if url in listed else None, settings), settings
-    )
+    fetch = fetcher(lambda url: _part(listed[url]) if url in listed else None, settings)
+    mains = {**main_files(listed, fetch, settings), **slack_channels(listed, fetch)}
     included = {url for parts in mains.values() for url in parts}
     return [
         (entry, tuple(_part(listed[url]) for url in mains.get(entry.url, ())))
@@ -100,7 +100,7 @@ def _part(entry: files.Entry) -> Part:
 
 def _source(entry: files.Entry, place: Place, named: bool, parts: Parts) -> Source:
     """An archive that is `named` on the command line stands for a folder, and so is no part of any doc_id."""
-    name = "" if named and kind_of(entry.path) is Kind.zip else place.doc_id
+    name = "" if named and kind_of(entry.path) in ARCHIVES else place.doc_id
     version = f"{entry.size}:{entry.version}"
     return Source(entry.url, name, entry.size, version, place.author, place.questioned, parts=parts)
 

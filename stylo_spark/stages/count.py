@@ -113,13 +113,14 @@ def _read_and_count(
         source_key = key_of(source.key)
         for found in texts:
             if isinstance(found, Reject):
-                rows.append((source_key, *[None] * 5, found.source, *[None] * 4, found.reason, found.detail))
+                rows.append((source_key, *[None] * 5, found.source, *[None] * 5, found.reason, found.detail))
                 continue
             key = key_of(found.text)
             if not len(known) or known.searchsorted(key, "right") == known.searchsorted(key):
                 writer.add(key, found.text)
             about = found.doc_id, found.author, found.work, found.sha256, found.encoding, found.source
-            rows.append((source_key, *about, found.questioned, key, found.metadata, found.notice, None, None))
+            notes = found.metadata, found.notice, found.folded
+            rows.append((source_key, *about, found.questioned, key, *notes, None, None))
     writer.flush()
     if rows:
         name = fingerprint([source.key for source in sources])

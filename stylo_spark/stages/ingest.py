@@ -1,6 +1,6 @@
 """The start of every pipeline: read and count the texts, label them, and find the copies among them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -92,7 +92,7 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
     if copied := int((works.original != NOBODY).sum()):
         log.info(f"{plural(copied, 'text')} copied from another")
     keys, counted = key_bytes(texts["key"]), texts["new"].to_numpy()
-    notices = pa.concat_tables([labelled.notices, _words_left_out(texts)])
+    notices = pa.concat_tables([labelled.notices, *_readers_notices(texts)])
     return Corpus(
         catalog,
         texts,
@@ -109,9 +109,10 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
     )
 
 
-def _words_left_out(texts: pa.Table) -> pa.Table:
-    noted = texts.select(["doc_id", "notice"]).drop_null()
-    return pa.table([pa.repeat("words-left-out", len(noted)), *noted.columns], schema=SCHEMAS["notices"])
+def _readers_notices(texts: pa.Table) -> Iterator[pa.Table]:
+    for kind, column in (("words-left-out", "notice"), ("look-alikes", "folded")):
+        noted = texts.select(["doc_id", column]).drop_null()
+        yield pa.table([pa.repeat(kind, len(noted)), *noted.columns], schema=SCHEMAS["notices"])
 
 
 def with_works(

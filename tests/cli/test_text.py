@@ -44,3 +44,10 @@ def test_an_unusable_file_is_one_line_and_status_2(tmp_path, capsys, name, cause
     out, err = capsys.readouterr()
     assert out == ""
     assert name in err and cause in err and err.count("\n") == 1
+
+
+def test_look_alikes_are_folded_and_the_file_is_named(tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("Th\u0435 mi\u200bll")
+    assert text(tmp_path / "a.txt") == 0
+    out, err = capsys.readouterr()
+    assert out == "The mill" and "a.txt: " in err and "look-alike" in err

@@ -1,4 +1,5 @@
 import io
+import tarfile
 import zipfile
 
 import pytest
@@ -57,3 +58,17 @@ def zipped():
         return buffer.getvalue()
 
     return zipped
+
+
+@pytest.fixture
+def tarred():
+    def tarred(files, compression=""):
+        buffer = io.BytesIO()
+        with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
+            for name, content in files.items():
+                info = tarfile.TarInfo(name)
+                info.size = len(content.encode())
+                archive.addfile(info, io.BytesIO(content.encode()))
+        return buffer.getvalue()
+
+    return tarred

@@ -1,8 +1,10 @@
 import errno
+import gzip
 import os
 import pickle
 import subprocess
 import sys
+import tarfile
 
 import pytest
 
@@ -185,3 +187,63 @@ def test_importing_loads_no_format_library():
     script = "import sys, stylo_spark.corpus; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert heavy.isdisjoint(loaded.stdout.split())
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.tgz", "a.tar.bz2", "a.tar.xz"])
+def test_a_tar_is_laid_out_like_a_folder(write, read, tarred, name):
+    files = some("./all/Zoë/b.txt", "./all/Ash/._a.txt", "./all/questioned/c.txt", "./all/Ash/part.tex")
+    files["./all/Ash/a.tex"] = r"\input{part}"
+    packed = tarred(files, {"a.tar": "", "a.tgz": "gz"}.get(name, name[6:]))
+    expected = {"Ash/a.tex": "Ash", "Zoë/b.txt": "Zoë", "questioned/c.txt": None}
+    assert authors(read(write({name: packed}) / name)) == expected
+
+
+def test_a_tar_that_is_broken_or_a_bomb_is_rejected(one, tarred):
+    whole = tarred(some("a.txt", "b.txt"))
+    assert one("a.tar", whole[:1024] + b"x" * 512 + whole[1536:]).reason == "damaged"
+    assert one("a.tgz", gzip.compress(whole)[:60]).reason == "damaged"
+    assert one("a.tgz", tarred({"a.txt": "a" * 2**21}, "gz"), max_text_mb=1).reason == "too-large"
+    for kind, size, reason in [
+        (tarfile.REGTYPE, 2**32, "too-large"),
+        (tarfile.XHDTYPE, 2**32, "too-large"),
+        (tarfile.SYMTYPE, 0, "unsupported"),
+    ]:
+        info = tarfile.TarInfo("a.txt")
+        info.type, info.size, info.linkname = kind, size, "b.txt"
+        assert one("a.tgz", gzip.compress(info.tobuf() + bytes(1024))).reason == reason
+
+
+@pytest.mark.parametrize("name", ["a.warc", "a.warc.gz", "crawl"])
+def test_a_web_archive_is_refused_with_advice(one, name):
+    assert "extract its pages" in one(name, "WARC/1.1\r\nWARC-Type: response\r\n\r\n<p>Words.</p>").detail
+
+
+STAMP = "attempt_2014-03-04-09-12-00"
+DOWNLOADS = {
+    "moodle": {
+        "Zoë Ash_11_assignsubmission_file/a_b.txt": "Zoë Ash",
+        "Zoë Ash_11_assignsubmission_onlinetext_/onlinetext.html": "Zoë Ash",
+        "Tom Birch_12_assignsubmission_file_a.txt": "Tom Birch (12)",
+        "Tom Birch_13_assignsubmission_file_a.txt": "Tom Birch (13)",
+    },
+    "one student": {"Zoë Ash_11_assignsubmission_file/a.txt": "Zoë Ash"},
+    "blackboard": {
+        f"Essay_1_z_ash_{STAMP}_my_mill.txt": "z_ash",
+        f"Essay_1_t_ash_{STAMP}_a.txt": "t_ash",
+        f"Essay_1_birch_{STAMP}_a.txt": "birch",
+    },
+}
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("download", DOWNLOADS.values(), ids=DOWNLOADS)
+def test_students_are_named_in_a_courses_download(write, read, zipped, download, packed):
+    files = {"week 1/all.zip": zipped(some(*download))} if packed else some(*download)
+    assert sorted(authors(read(write(files))).values()) == sorted(download.values())
+
+
+def test_blackboards_receipt_gives_only_what_the_student_typed(one):
+    receipt = "Name: Zoë Ash (ash)\nAssignment: Essay\n\nSubmission Field:\n{}\n\nComments:\nNone.\n"
+    name = f"Essay_ash_{STAMP}.txt"
+    assert one(name, receipt.format("<p>Words.</p>")).text == "Words."
+    assert one(name, receipt.format("There is no student submission text data.")).reason == "empty"

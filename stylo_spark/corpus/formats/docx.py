@@ -13,6 +13,14 @@ from zipfile import ZipFile
 
 from stylo_spark.corpus.archives import read_members
 from stylo_spark.corpus.decoding import decode
+from stylo_spark.corpus.formats.essays import (
+    INDENTED,
+    LEAST_INDENT,
+    NEW_PAGE,
+    QUOTE_STYLE,
+    QUOTED,
+    students_words,
+)
 from stylo_spark.corpus.formats.html import html_paragraphs
 from stylo_spark.corpus.formats.markup import Element, Role, local_name, paragraphs, parse_xml
 from stylo_spark.corpus.kinds import Kind, kind_of
@@ -63,6 +71,8 @@ def read(data: bytes, settings: Input) -> Extracted:
         name = local_name(element)
         if name == "t":
             return element.text or ""
+        if name == "br" and _attribute(element, "type", "") == "page":
+            return f" {NEW_PAGE} "
         if name == "altChunk":
             return chunk(element)
         if name == "sdt" and _switch(element, "{*}sdtPr/{*}showingPlcHdr"):
@@ -86,7 +96,23 @@ def read(data: bytes, settings: Input) -> Extracted:
         if isinstance(element.tag, str) and local_name(element) != "t":
             element.text = None
     words = sum(len("".join(each.itertext()).split()) for each in document.iterfind(".//{*}p"))
-    return Extracted(paragraphs(document, role), None, words)
+    layouts = {_attribute(style, "styleId", ""): _layout(style) for style in styles}
+    for each in document.iterfind(".//{*}p"):
+        each.text = _layout(each) + layouts.get(_value(each, "{*}pPr/{*}pStyle") or "", "")
+    return Extracted(students_words(paragraphs(document, role)), None, words)
+
+
+def _layout(element: Element) -> str:
+    """The marks that essays.py needs, for a paragraph or a style."""
+    marks = NEW_PAGE if _switch(element, "{*}pPr/{*}pageBreakBefore") else ""
+    if any(QUOTE_STYLE.fullmatch(_value(element, path) or "") for path in ("{*}name", "{*}basedOn")):
+        return marks + QUOTED
+    indent = element.find("{*}pPr/{*}ind")
+    in_a_list = element.find("{*}pPr/{*}numPr") is not None or "List" in (_value(element, "{*}name") or "")
+    if indent is None or in_a_list or _attribute(indent, "hanging", "0") != "0":
+        return marks
+    twips = _attribute(indent, "left", _attribute(indent, "start", "0"))
+    return marks + INDENTED if twips.isdecimal() and int(twips) >= 20 * LEAST_INDENT else marks
 
 
 def _embedded(name: str, data: bytes, settings: Input) -> list[str]:

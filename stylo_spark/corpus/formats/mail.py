@@ -1,13 +1,17 @@
 """One mail message, by Python's email package. replies.py finds the sender's own words in its body."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
 from email.message import Message
-from email.utils import getaddresses, parsedate_to_datetime
+from email.utils import parsedate_to_datetime
 
-from stylo_spark.corpus.decoding import decode, unix_lines
+from stylo_spark.corpus.decoding import decode, mend_encoding
 from stylo_spark.corpus.failures import encrypted
+from stylo_spark.corpus.formats.headers import sender_of
 from stylo_spark.corpus.formats.html import html_paragraphs, parse_html, tree_paragraphs
 from stylo_spark.corpus.formats.replies import own_words
 from stylo_spark.corpus.records import Extracted, Unreadable, storable
@@ -18,21 +22,23 @@ _NOT_THE_SENDERS = (
     "|//*[contains(@class, 'yahoo_quoted') or contains(@class, 'signature') or @id='Signature']"
 )
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
-# Mailers give these names to UTF-8 too.
-_WESTERN = ("latin_1", "cp1252")
+# These labels say nothing: they are what a program writes when it does not know.
+_DEFAULT_LABELS = ("ascii", "utf_8")
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Returns the sender's own words, with the sender and the date."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = decode(data, settings)[0].encode()
-    # Spaces at the ends of lines would hide the end of the headers.
     lines = data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()
-    message = message_from_bytes(b"\n".join(map(bytes.rstrip, lines)))
+    # Spaces at the ends of lines would hide the end of the headers, but in flowed text they join lines.
+    flowed = re.search(rb'format="?flowed', data, re.I) and b"" in lines
+    message = message_from_bytes(b"\n".join(lines if flowed else map(bytes.rstrip, lines)))
     if not message.keys():
         raise Unreadable("damaged", "no mail headers; export the message again, or name it .txt")
     if message.get_content_type() in _ENCRYPTED:
         raise encrypted()
-    about, own, words, encoding = _about(message), [], 0, None
+    bodies, words, encoding = [], 0, None
     for part in _bodies(message):
         text, encoding = _decoded(part, settings)
         whole = html_paragraphs(text) if part.get_content_subtype() == "html" else [text]
@@ -40,11 +46,18 @@ def read(data: bytes, settings: Input) -> Extracted:
         if part.get_content_subtype() == "html":
             if "From" not in message:  # A web page that was saved in mail's format.
                 return Extracted(whole, encoding, words)
-            text = _as_plain(text)
-        if "-----BEGIN PGP MESSAGE-----" in text:
-            raise encrypted()
-        own.append(text)
-    if not (text := own_words("\n\n".join(own))):
+            text = as_plain(text)
+        elif str(part.get_param("format")).lower() == "flowed":
+            text = _unwrapped(text, str(part.get_param("delsp")).lower() == "yes")
+        bodies.append(text)
+    return from_body("\n\n".join(bodies), encoding, words, _about(message))
+
+
+def from_body(body: str, encoding: str | None, words: int, about: dict[str, str]) -> Extracted:
+    """Takes the sender's words from a body in plain text, and rejects a message that has none."""
+    if "-----BEGIN PGP MESSAGE-----" in body:
+        raise encrypted()
+    if not (text := own_words(mend_encoding(body))):
         raise Unreadable("empty", "only attachments, quotations or a signature; save an attachment by itself")
     return Extracted([text], encoding, words, about)
 
@@ -71,15 +84,28 @@ def _payload(part: Message) -> bytes:
 
 
 def _decoded(part: Message, settings: Input) -> tuple[str, str]:
-    with suppress(LookupError, ValueError):
-        if (declared := encoding_name(part.get_content_charset("ascii"))) in _WESTERN:
-            settings = settings.model_copy(update={"encodings": _WESTERN})
-        elif declared != "ascii":
-            return storable(unix_lines(_payload(part).decode(declared))), declared
+    """The label narrows the choice, as input.encodings does, unless the bytes belie it."""
+    with suppress(LookupError, ValueError, Unreadable):
+        if (label := encoding_name(part.get_content_charset("ascii"))) not in _DEFAULT_LABELS:
+            return decode(_payload(part), settings.model_copy(update={"encodings": (label,)}))
     return decode(_payload(part), settings)
 
 
-def _as_plain(markup: str) -> str:
+def _unwrapped(text: str, delete_spaces: bool) -> str:
+    """By RFC 3676, a line that ends in a space goes on in the next, if that is quoted as deeply."""
+    pieces, open_depth = [], None
+    for line in text.split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        words = line[depth:].removeprefix(" ")
+        if depth != open_depth or words in ("", "-- "):
+            pieces.append("\n" + "> " * bool(depth))
+        open_depth = depth if words.endswith(" ") and words.strip() not in ("", "--") else None
+        pieces.append(words.removesuffix(" ") if delete_spaces else words)
+    return "".join(pieces)
+
+
+def as_plain(markup: str) -> str:
+    """Turns a body in HTML into plain text, with ">" for each quotation."""
     root = parse_html(markup)
     for quoted in root.xpath(_NOT_THE_SENDERS):
         quoted.clear(keep_tail=True)
@@ -87,12 +113,20 @@ def _as_plain(markup: str) -> str:
     return "\n\n".join(tree_paragraphs(root))
 
 
+def sender_in(field: str) -> dict[str, str]:
+    """Returns the metadata that a From header gives."""
+    with suppress(LookupError, ValueError, HeaderParseError):
+        field = str(make_header(decode_header(field)))
+    sender = sender_of(field)
+    return {"sender": storable(sender)} if sender else {}
+
+
 def _about(message: Message) -> dict[str, str]:
-    about = {}
-    # A name with a comma and no quotation marks passes for an address of its own.
-    addresses = [address for _, address in getaddresses([str(message.get("From", ""))]) if address]
-    if addresses:
-        about["sender"] = storable(next((each for each in addresses if "@" in each), addresses[0]).lower())
+    # A header with raw UTF-8 comes as bytes, and any other as it was written.
+    field = message.get("X-Original-From") or message.get("From", "")
+    about = sender_in(
+        field if isinstance(field, str) else decode_header(field)[0][0].decode(errors="replace")
+    )
     with suppress(ValueError, OverflowError):
         about["date"] = parsedate_to_datetime(str(message.get("Date", ""))).isoformat()
     return about

@@ -1,11 +1,20 @@
 """OpenDocument text, zipped or flat. It loses what a DOCX loses."""
 
 import io
+import re
 from zipfile import ZipFile
 
 from stylo_spark.corpus.archives import read_members
 from stylo_spark.corpus.failures import encrypted
 from stylo_spark.corpus.formats.docx import DEEPEST_STYLE, NOT_PROSE_STYLE
+from stylo_spark.corpus.formats.essays import (
+    INDENTED,
+    LEAST_INDENT,
+    NEW_PAGE,
+    QUOTE_STYLE,
+    QUOTED,
+    students_words,
+)
 from stylo_spark.corpus.formats.markup import (
     Element,
     Role,
@@ -20,6 +29,8 @@ from stylo_spark.settings import Input
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
+_FO = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}"
+_POINTS = {"in": 72, "cm": 28.35, "mm": 2.835, "pt": 1}
 _ROLES = roles(
     {
         Role.block: "p h",
@@ -62,4 +73,19 @@ def _extract(parts: list[Element]) -> Extracted:
         return _ROLES.get(local_name(element), Role.inline)
 
     body = parts[-1].findall("{*}body")[0]
-    return Extracted(paragraphs(body, role), None, words_in(body))
+    words = words_in(body)
+    layouts = {name: _layout(style) for name, style in styles.items()}
+    for each in body.iter(f"{_TEXT}p", f"{_TEXT}h"):
+        each.text = layouts.get(each.get(f"{_TEXT}style-name"), "") + (each.text or "")
+    return Extracted(students_words(paragraphs(body, role)), None, words)
+
+
+def _layout(style: Element) -> str:
+    """The marks that essays.py needs."""
+    marks = NEW_PAGE if style.find(f"*[@{_FO}break-before='page']") is not None else ""
+    names = (style.get(f"{_STYLE}{key}", "").replace("_20_", " ") for key in ("name", "parent-style-name"))
+    if any(map(QUOTE_STYLE.fullmatch, names)):
+        return marks + QUOTED
+    margins = (re.fullmatch(r"(\d*\.?\d+)(in|cm|mm|pt)", each.get(f"{_FO}margin-left", "")) for each in style)
+    indented = any(margin and float(margin[1]) * _POINTS[margin[2]] >= LEAST_INDENT for margin in margins)
+    return marks + INDENTED if indented else marks

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 from typing import NamedTuple
 
+from stylo_spark.corpus.formats.essays import AFTER_REFERENCES, DATED, REFERENCES
 from stylo_spark.corpus.hyphens import mend_words
 
 # Ends a line that ended in a hyphen.
@@ -15,14 +16,6 @@ _PAGE_NUMBER = re.compile(r"\W*(?:(?i:page)\s+)?(?:\d+|[ivxlc]{1,7})(?:\s*(?:of|
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){6} *(?:\d+|[ivx]+)$")
 _NOTE_START = re.compile(r"\d{1,3}(?!\d)|[*∗†‡§]")
 _SENTENCE_END = re.compile(r"[.!?:…。！？][\"'”’»)\]]*$")
-_REFERENCES = re.compile(
-    r"(?:[\dIVX]+\.? +)?(?:references?(?: cited| and notes| list)?|(?:select(?:ed)? )?bibliogra\w+"
-    r"|(?:works|literature) cited|literatur(?:verzeichnis)?|r[ée]f[ée]rences(?: bibliographiques)?"
-    r"|refer[eê]ncias|литература|参考文献):?",
-    re.I,
-)
-_DATED = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?:|doi:|^\[\d+\]")
-_AFTER_REFERENCES = re.compile(r"(?:[A-Z\d]\.? +)?(?:appendi|annex|acknowledg|chapter|supplement)", re.I)
 _LONGEST_REFERENCE = 8  # lines
 
 
@@ -134,7 +127,7 @@ def _without_references(pages: list[list[Line]], size: float) -> list[list[Line]
     lines = [line for page in pages for line in page]
     dropped: set[int] = set()
     for at, line in enumerate(lines):
-        if at not in dropped and _REFERENCES.fullmatch(line.text):
+        if at not in dropped and REFERENCES.fullmatch(line.text):
             dropped.update(range(at, _end_of_references(lines, at, size)))
     numbers = count()
     return [[line for line in page if next(numbers) not in dropped] for page in pages]
@@ -144,12 +137,12 @@ def _end_of_references(lines: list[Line], heading: int, size: float) -> int:
     """The list runs to the next heading, or for as long as every few lines have a date. It may be no list."""
     dated = heading
     for at in range(heading + 1, len(lines)):
-        if lines[at].size > 1.1 * size or _AFTER_REFERENCES.match(lines[at].text):
+        if lines[at].size > 1.1 * size or AFTER_REFERENCES.match(lines[at].text):
             return at if dated > heading else heading
         if at - dated > _LONGEST_REFERENCE:
             ends = (end for end in range(dated, at) if lines[end].text.endswith("."))
             return next(ends, dated) + 1 if dated > heading else heading
-        dated = at if _DATED.search(lines[at].text) else dated
+        dated = at if DATED.search(lines[at].text) else dated
     return len(lines) if dated > heading else heading
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import anydoc
 
 from stylo_spark.corpus.formats.docx import NOT_PROSE_STYLE
+from stylo_spark.corpus.formats.essays import QUOTED, students_words
 from stylo_spark.corpus.formats.markup import tidy
 from stylo_spark.corpus.records import Extracted, Unreadable
 from stylo_spark.settings import Input
@@ -28,7 +29,7 @@ def read(data: bytes, settings: Input) -> Extracted:
     document = anydoc.to_document(_marked(data), "rtf")
     body = list(filter(None, _paragraphs(document.blocks)))
     notes = [paragraph for note in document.notes for paragraph in _paragraphs(note.blocks)]
-    return Extracted(body, None, sum(len(paragraph.split()) for paragraph in body + notes))
+    return Extracted(students_words(body), None, sum(len(paragraph.split()) for paragraph in body + notes))
 
 
 def _marked(data: bytes) -> bytes:
@@ -43,7 +44,8 @@ def _marked(data: bytes) -> bytes:
 def _paragraphs(blocks: list[anydoc.Block]) -> Iterator[str]:
     for block in blocks:
         yield tidy("".join(_words(block.content or [])).split("\n"))
-        yield from _paragraphs(block.blocks or [])
+        mark = QUOTED if block.kind == "block_quote" else ""
+        yield from (mark + each for each in _paragraphs(block.blocks or []))
         for item in block.list.items if block.list else []:
             yield from _paragraphs(item.blocks)
         for row in block.table.grid if block.table else []:

@@ -8,7 +8,7 @@ from lxml import etree
 from stylo_spark.corpus.decoding import decode
 from stylo_spark.corpus.formats.html import parse_html, tree_paragraphs
 from stylo_spark.corpus.formats.markup import Element, words_in
-from stylo_spark.corpus.records import Extracted
+from stylo_spark.corpus.records import BOOK_WORDS, Extracted
 from stylo_spark.settings import Input
 
 # Classes and ids of what surrounds an article. A name may go on, as in "comments-area".
@@ -21,8 +21,6 @@ _SIGNS_OF_A_SITE = (
     "//aside|//form|//article|//main"
     f"|//a[{_LEADS_AWAY} and not(../text()[string-length(normalize-space()) > 3])]"
 )
-# Beside so many words, what else a page has hardly counts, and a chapter that is missed would.
-_BOOK_WORDS = 8000
 # Menus, teasers and notices are shorter.
 _PROSE_WORDS = 30
 _ENDS = 40  # So many letters at either end identify a paragraph.
@@ -36,7 +34,8 @@ def read(data: bytes, settings: Input) -> Extracted:
     words = words_in(root)
     _remove_furniture(root)
     found = tree_paragraphs(root)
-    if of_a_site and sum(len(each.split()) for each in found) < _BOOK_WORDS:
+    # Beside a book, what else a page has hardly counts, and a chapter that is missed would.
+    if of_a_site and sum(len(each.split()) for each in found) < BOOK_WORDS:
         article = _article(root, found)
         # Where it misses much of the prose, it has taken a part for the whole.
         if _prose_words(article) > 2 / 3 * _prose_words(found):

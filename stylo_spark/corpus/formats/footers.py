@@ -1,0 +1,174 @@
+"""What programs, firms and lists add to a message: signatures, disclaimers, banners and footers."""
+
+import re
+
+
+def _signs(*patterns: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern.replace(" ", r"\s+"), re.I) for pattern in patterns]
+
+
+_MARKS = re.compile(
+    r"\[(?:cid:|image:|Inline image|Description:|signature_\d)[^\[\]]{0,300}\]|<<[^<>]{1,100}>>"
+    r"| ?<(?:https?|mailto|tel|file):[^<>]{1,2000}>|<[^<>\n]{1,100}\.(?:png|jpe?g|gif|pdf|docx?|xlsx?)>|\ufffc"
+    r"|\(See attached file: [^()]{1,100}\)|\[\[alternative \w+ version deleted\]\]"
+    r"|\[Non-text portions[^\[\]]{1,100}\]|^- (?:Show|Hide) quoted text -$|\[Quoted text hidden\]"
+    r"|\A\s*[\[*]*(?:EXTERNAL|External)(?: (?i:e-?mail|sender))?(?:[\]*]+|:?$)",
+    re.M,
+)
+# Nothing below these is the sender's.
+_LAST_LINE = re.compile(
+    r"^(?:-{5,20} ?next part ?-{5,20}|-----BEGIN PGP SIGNATURE-----"
+    r"|An? .{1,30} was scrubbed\.\.\.|_{20,}\n.{1,100} mailing list\b.*)$",
+    re.M,
+)
+_SENT = (
+    r"(?:sent|gesendet|envoyé|enviad[oa]|inviat[oa]|verzonden|verstuurd|sendt|skickat|wysłan[eo]|odesláno"
+    r"|trimis|отправлено|надіслано|στάλθηκε) (?:from|via|with|using|von|mit|de|depuis|avec|desde|d[oa]l?"
+    r"|vanaf|van|met|fra|från|ze?|с|из|з|από) (?:\S+ ){0,3}?"
+)
+_DEVICE = (
+    r"(?:iPhone|iPad|Android|Samsung|Galaxy|BlackBerry|Huawei|Xperia|Outlook|Yahoo|Gmail|Proton|AOL|Verizon"
+    r"|(?:Mail|Courrier|Correo|Posta) (?:for|für|pour|para|per)|\w{0,6}(?:phone|telefon)|mobil|tablet)"
+)
+_APP_LINE = re.compile(
+    rf"^(?=.{{1,100}}$) *(?:{_SENT}{_DEVICE}(?!.*\b(?:I|we|you|but|because|yesterday)\b).*"
+    rf"|(?:(?:Diese Nachricht wurde )?Von |Lähetetty |发自|[从從]|나의 ).*{_DEVICE}(?:.*gesendet\.?|\S{{0,6}})"
+    rf"|{_DEVICE}.{{0,20}}(?:送信|보냄|gönderildi|küldve)"
+    r"|(?:\w+ )?Outlook (?:for|für|pour|para|per|voor|til|för|dla) (?:iOS|Android)(?: \w+)?) *$",
+    re.I | re.M,
+)
+# One of these marks a notice.
+_STOCK_PHRASES = _signs(
+    r"\b(?:e-?mail|message) (?:(?:has )?originate[ds]|came|comes|was sent|is) from (?:outside|an external)"
+    r"|\b(?:caution|warning|attention)\W+external|do not click (?:on )?(?:any )?links"
+    r"|you don.t often get e-?mail from|who received this message don.t often get"
+    r"|not the (?:intended|named) (?:recipient|addressee)|consider the environment before printing"
+    r"|received this (?:e-?mail|message|communication|transmission)\b[^.]{0,30}(?:in error|by mistake|because)"
+    r"|\b(?:e-?mail|message) (?:has been|was) (?:checked|scanned) (?:for|by)|no virus found in this"
+    r"|(?:^|\.\s+)to unsubscribe\b|^unsubscribe:|^do you yahoo|^view this message in context"
+    r"|mailing list archive at|to view this discussion (?:on the web )?visit|/listinfo/"
+    r"|reply to this email directly|you are receiving this because|^please do read the posting guide"
+    r"|\bregistered (?:in england|in scotland|office:)|sitz der gesellschaft"
+    r"|(?:e-?mail|nachricht) (?:stammt|kommt) von (?:außerhalb|einem externen)|nicht der richtige adressat"
+    r"|(?:e-?mail|courriel|message) provient (?:de l.extérieur|d.un expéditeur externe)"
+    r"|(?:correo|mensaje)[^.]{0,30}(?:de|desde) fuera de la organizaci"
+)
+# A disclaimer speaks of the message itself, and has several of the other signs.
+_THIS_MESSAGE = _signs(
+    r"\b(?:this|diese[rs]?|ce|cet|ce présent|est[ea]|quest[oa]|presente|dit|deze|denne|denna|detta|ta|niniejsza"
+    r"|tämä|это|данное) (?:electronic )?(?:e-?mail|mail|messag|communica|transmission|nachricht|courriel|mensa"
+    r"|correo|comunica|bericht|e-?post|meddel|besked|wiadomo|viesti|сообщени|письмо)|the information (?:con|tra)"
+)[0]
+_LEGAL = _signs(
+    r"confiden[tcz]|vertraulich|vertrouwelijk|riservat|fortrolig|konfiden|poufn|luottamuks|конфиденц",
+    r"privileg|privilég|proprietary|rechtlich|legally",
+    r"recipient|addresse[ed]|intended|adressat|empfänger|destinat|geadresseerde|mo[dt]tager|adresat|адресат",
+    r"in error|by mistake|irrtümlich|erreur|por err|per errore|por engano|abusievelijk|fejl|misstag|omyłk|ошибк",
+    r"the sender|absender|expéditeur|remitente|remetente|mittente|afzender|a[fv]s[eä]nd|nadawc|отправител",
+    r"prohibit|prohibid|proibid|unauthori[sz]ed|unlawful|nicht gestattet|unbefugt|interdit|vietat|запрещ",
+    r"disclos|disseminat|weitergabe|divulga|diffusion|liability|haftung|responsabili|virus",
+)
+_NOTICE_HEADING = _signs(r"^\W*(?:caution|warning|external|disclaimer|confidentiality|notice|important)\b")[0]
+_SENTENCES = re.compile(r"(?:.{45,}(?<![.!?])\n)*+.+\n?")  # Lines, with those that their sentence runs on to.
+_FIRST_PERSON = re.compile(r"\bI(?:['’]\w+)? [a-z]|\b(?:ich|Ich|je|Je|my|My) ")
+
+_RULE = re.compile(r" *(?:[-_=*~] ?){2,}")
+_CLOSING = re.compile(
+    r" *(?:(?:(?:with|very|best|kind|kindest|warm|warmest|many|yours|thanks,? (?:and|&)) ){0,3}"
+    r"(?:regards|wishes|thanks|sincerely|faithfully)|best|cheers|yours(?: truly)?|thank you|all the best"
+    r"|thanks (?:again|in advance)|[\w ]{0,20}gr[üu]e?(?:ß|ss)(?:en?)?|(?:bien )?cordialement|bien à vous"
+    r"|(?:un )?saludos?|atentamente|atenciosamente|cumprimentos|(?:cordiali |distinti )?saluti|mvh|pozdrawiam"
+    r"|(?:met vriendelijke )?groet(?:en)?|(?:med )?(?:v[eä]n+lig\w* )?(?:hilsen|hälsning\w*)|s pozdravem"
+    r"|terveisin|с уважением)[,.!]?",
+    re.I,
+)
+_CONTACT = re.compile(r"\w@\w|www\.|://|\d[\d ()./-]{7}\d")
+_POSTSCRIPT = re.compile(r"\s*(?:P\.? ?){1,2}S\b")
+_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "la", "le", "of", "and"}
+_LONGEST_SIGNATURE = 15  # lines
+
+
+def without_footers(passage: str) -> str:
+    """Returns a passage of a message without what its sender did not write for it."""
+    passage = _LAST_LINE.split(passage, maxsplit=1)[0]
+    passage = _APP_LINE.sub("", _MARKS.sub("", passage))
+    paragraphs = [_without_notice(each).strip("\n") for each in re.split(r"\n\s*\n", passage)]
+    lines = "\n\n".join(filter(str.strip, paragraphs)).split("\n")
+    lines = _without_signature([line.rstrip() for line in lines])
+    while lines and (not lines[-1] or _RULE.fullmatch(lines[-1])):
+        lines.pop()
+    return re.sub(r"\n\s*\n", "\n\n", "\n".join(lines)).strip()
+
+
+def _without_notice(paragraph: str) -> str:
+    """A notice may share its paragraph with the sender's lines, which stay."""
+    if not _is_notice(paragraph):
+        return paragraph
+    parts = _SENTENCES.findall(paragraph)
+    signs = (*_STOCK_PHRASES, _THIS_MESSAGE, _NOTICE_HEADING, *_LEGAL)
+    marked = [at for at, part in enumerate(parts) if any(sign.search(part) for sign in signs)]
+    if not marked or _FIRST_PERSON.search("".join(parts[marked[0] : marked[-1] + 1])):
+        return paragraph
+    return "".join(parts[: marked[0]] + parts[marked[-1] + 1 :])
+
+
+def _is_notice(paragraph: str) -> bool:
+    if any(phrase.search(line) for phrase in _STOCK_PHRASES for line in (paragraph, *paragraph.split("\n"))):
+        return True
+    return bool(_THIS_MESSAGE.search(paragraph)) and _legal_signs(paragraph) >= 2
+
+
+def _legal_signs(paragraph: str) -> int:
+    return sum(bool(sign.search(paragraph)) for sign in _LEGAL)
+
+
+def _without_signature(lines: list[str]) -> list[str]:
+    """A signature begins with a name, or below a rule. The sender may go on below it."""
+    last_sentence = max((at for at, line in enumerate(lines) if _is_sentence(line, 3)), default=-1)
+    for at in range(1, len(lines)):
+        above = lines[at - 1] or lines[max(0, at - 2)]
+        closed, ruled = _CLOSING.fullmatch(above), _RULE.fullmatch(above)
+        if not lines[at] or not (closed or ruled or not lines[at - 1]):
+            continue
+        below = lines[at : at + _LONGEST_SIGNATURE]
+        block = below[: below.index("")] if "" in below else below
+        named, is_last = _is_name(lines[at]), at > last_sentence
+        is_card = named and len(block) > 1 and any(map(_CONTACT.search, block))
+        if closed:
+            # "Thank you." may be a sentence, and what follows it a heading.
+            found = named and (is_last or is_card or above.endswith(",") or bool(lines[at - 1]))
+        elif ruled:
+            short = len(lines) - at <= _LONGEST_SIGNATURE
+            found = is_card or (above.strip() == "--" and (is_last or (named and len(block) > 1)) and short)
+        else:
+            found = is_card and is_last and not above.endswith(":")
+        if found:
+            return lines[: at - bool(ruled)] + _afterthoughts(lines[at + 1 :])
+    return lines
+
+
+def _afterthoughts(lines: list[str]) -> list[str]:
+    """Of the lines below a signature's first, those from a postscript or a paragraph of prose on."""
+    for at, line in enumerate(lines):
+        if _POSTSCRIPT.match(line):
+            return ["", *_without_signature(lines[at:])]
+        if at and not lines[at - 1] and _is_sentence(line, 7) and not line.lstrip().startswith(('"', "“")):
+            paragraph = "\n".join(lines[at : at + _LONGEST_SIGNATURE]).partition("\n\n")[0]
+            if _FIRST_PERSON.search(paragraph) or not (_legal_signs(paragraph) or _CONTACT.search(paragraph)):
+                return ["", *lines[at:]]
+    return []
+
+
+def _is_name(line: str) -> bool:
+    words = re.split(r"[,|(]", line.strip(" -~/*"))[0].split()
+    capitalised = all(word[0].isupper() or word in _PARTICLES for word in words)
+    return 0 < len(words) <= 5 and capitalised and not re.search(r"[a-z]{3}\.$|[,:?!]$|\b[a-z]{4}", line)
+
+
+def _is_sentence(line: str, shortest: int) -> bool:
+    """Names, titles and addresses are mostly in capitals, and end without a stop."""
+    words, ended = line.split(), line.endswith((".", "?", "!"))
+    small = sum(word[0].islower() and not _CONTACT.search(word) for word in words)
+    return line.endswith(("。", "？")) or (
+        len(words) >= (shortest if ended else 7) and 2 * small >= len(words)
+    )
