@@ -99,9 +99,7 @@ def time_reading(folder: Path) -> None:
     sources = find_sources(str(folder), settings=settings)
     rejects = sum(isinstance(item, Reject) for source in sources for item in read_source(source, settings))
     seconds, megabytes = time.process_time() - started, sum(source.size for source in sources) / 1e6
-    print(
-        f"{folder.name}: {len(sources)} files, {megabytes:.0f} MB, {rejects} rejects, {seconds:.1f} CPU seconds"
-    )
+    print(f"{folder.name}: {len(sources)} files, {megabytes:.0f} MB, {rejects} rejects, {seconds:.1f} CPU s")
 
 
 def time_latex(path: Path) -> None:

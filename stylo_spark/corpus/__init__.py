@@ -2,6 +2,7 @@
 
 from stylo_spark.corpus.assign import Labelled, assign_labels
 from stylo_spark.corpus.authors import author_key, named_authors
+from stylo_spark.corpus.documents import as_counted
 from stylo_spark.corpus.labels import Labels, read_labels
 from stylo_spark.corpus.reading import read_plain_text, read_source, read_texts
 from stylo_spark.corpus.records import Reject, Source, Text
@@ -17,6 +18,7 @@ __all__ = [
     "Reject",
     "Source",
     "Text",
+    "as_counted",
     "assign_labels",
     "author_key",
     "find_sources",

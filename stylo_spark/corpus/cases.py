@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from stylo_spark.corpus.documents import as_counted
 from stylo_spark.corpus.reading import read_source, read_texts
 from stylo_spark.corpus.records import Reject, Text
 from stylo_spark.corpus.sources import find_sources
@@ -83,7 +84,7 @@ def _rows(url: str, settings: Input) -> Iterator[Sides]:
                 known, questioned = pair = row["pair"]
                 if not isinstance(pair, list) or not all(isinstance(text, str) for text in pair):
                     raise TypeError
-                yield Sides(str(row["id"]), [known], questioned)
+                yield Sides(str(row["id"]), [as_counted(known)], as_counted(questioned))
             except (ValueError, TypeError, KeyError, AttributeError):
                 raise InputError(
                     f'{url}, line {number}: it must be JSON like {{"id": ..., "pair": [TEXT, TEXT]}}'

@@ -1,4 +1,4 @@
-"""Students' names in the downloads of Moodle and Blackboard. Canvas puts the name first, as a flat folder does."""
+"""Students' names in the downloads of Moodle and Blackboard. Canvas's is a flat folder."""
 
 import re
 from collections import defaultdict

@@ -16,8 +16,11 @@ from stylo_spark.settings import Input, encoding_name
 
 BLOCK_BYTES = 4 * 2**20
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
-# What UTF-8 shows as in a Western, Cyrillic or Mac code page. ftfy is too slow to be given every book.
-_MOJIBAKE = re.compile(r"[\x80-\x9fÃЂЃ‚√]|[\xc2-\xf4][\xa0-\xbf\u0152-\u2122]")
+# What UTF-8 shows as in a Western, Cyrillic or Mac code page. ftfy is too slow to be given every line.
+_TRAILING = r"[\x80-\xbf\u0152-\u2122]"
+_MOJIBAKE = re.compile(
+    rf"[\x80-\x9f\xc2-\xf4ЂЃ‚√](?:(?<=[\x80-\x9fÃЂЃ‚√])|(?<=[\xc2-\xdf]){_TRAILING}|{_TRAILING}{{2}})"
+)
 
 
 def decode(data: bytes, settings: Input) -> tuple[str, str]:
@@ -60,7 +63,7 @@ def mend_encoding(text: str) -> str:
         return text
     import ftfy
 
-    return ftfy.fix_encoding(text)
+    return "\n".join(ftfy.fix_encoding(line) if _MOJIBAKE.search(line) else line for line in text.split("\n"))
 
 
 def for_names(settings: Input) -> Input:

@@ -100,6 +100,11 @@ def author_of(prose: Prose, otherwise: str | None, settings: Input) -> str | Non
     )
 
 
+def as_counted(text: str) -> str:
+    """Mends the letters of a string that comes from no file, and removes its web addresses."""
+    return fold_lookalikes(without_links(mend_encoding(text))).text
+
+
 def _of_format(data: bytes, kind: Kind, settings: Input) -> Prose:
     found = read_confined(kind.name, data, settings)
     text = mend_encoding("\n\n".join(found.paragraphs))

@@ -47,7 +47,7 @@ ARCHIVES = frozenset({Kind.zip, Kind.tar})
 ADVICE = {
     Kind.other_document: "this format is not read; save it as DOCX, EPUB or plain text",
     Kind.spreadsheet: "this kind of spreadsheet is not read; save it as xlsx or CSV",
-    Kind.other_archive: "this archive is not opened; unpack it (only zip and tar, one deep, and gzip are read)",
+    Kind.other_archive: "this archive is not opened; unpack it (only zip, tar and gzip are read, one deep)",
     Kind.web_archive: "a web archive is not read; extract its pages as HTML files, as warcio can",
     Kind.chat_page: "a chat as a web page does not keep its speakers apart; export it as JSON",
     Kind.not_prose: "an image, recording, program or other file with no prose; run OCR if it shows a page",

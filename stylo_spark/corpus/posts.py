@@ -16,7 +16,7 @@ _BBCODE = re.compile(
 )
 _FENCED = re.compile(r"```(?:[^`]|`(?!``))*+```|^~~~\w*\n(?:(?!~~~).*\n)*+~~~$", re.M)
 # A backtick also serves as an apostrophe, and opens `an old-fashioned quotation'.
-_INLINE_CODE = re.compile(r" ?(?<![\w`])`(?![\s`])[^`'\n]{1,100}(?<![\s.,!?])`(?![\w`])")
+_INLINE_CODE = re.compile(r" ?(?<![\w`])`(?! |(?:[a-z]+ ){4})[ -&(-_a-~]{1,100}(?<![\s.,!?])`(?![\w`])")
 _INDENTED = re.compile(r"(?<=\n\n)(?:(?: {4}|\t).*(?:\n|\Z))+")
 _PRE = re.compile(r"<pre\b[^<>]*>([^<]+)</pre>", re.I)
 _OF_CODE = re.compile(r"[{}=]|\w\(|<-|::|\w_\w|^\s*(?:[$#] |import \w+$|return\b)")

@@ -12,6 +12,7 @@ STYLED, SET_IN, HANGING = (
     '<w:ind w:left="720"/>',
     '<w:ind w:left="720" w:hanging="720"/>',
 )
+STYLE = '<w:style w:styleId="Zitat"><w:name w:val="Quote"/></w:style>'
 PAGE = '<w:p><w:r><w:br w:type="page"/></w:r></w:p>'
 CITED = ["Ash, Z. (1999). Wheels and weirs of the north. Mill Press.", "Birch, Tom. Flour. Weir Books, n.d."]
 
@@ -30,7 +31,7 @@ def essay(one, zipped):
         files = {
             "_rels/.rels": '<R><Relationship Type="x/officeDocument" Target="word/document.xml"/></R>',
             "word/document.xml": f"<w:document {W}><w:body>{body}</w:body></w:document>",
-            "word/styles.xml": f'<w:styles {W}><w:style w:styleId="Zitat"><w:name w:val="Quote"/></w:style></w:styles>',
+            "word/styles.xml": f"<w:styles {W}>{STYLE}</w:styles>",
         }
         return one("a.docx", zipped(files)).text.split("\n\n")
 
@@ -40,19 +41,18 @@ def essay(one, zipped):
 @pytest.mark.parametrize(
     "cover",
     [
-        f"<w:tbl><w:tr><w:tc>{ps('Student name', 'Zoë Ash', 'Module', 'Mills', 'Tutor', 'T. Birch')}</w:tc></w:tr></w:tbl>",
+        f"<w:tbl><w:tr><w:tc>{ps('Student name', 'Zoë Ash', 'Tutor', 'T. Birch')}</w:tc></w:tr></w:tbl>",
         ps("Name: Zoë Ash", "Student ID: 1234", "Word count: 1,500"),
         ps("Zoë Ash", "Professor Birch", "History 101", "4 March 2014"),
         ps("Mills", "Zoë Ash", "Department of History, Valley University", "HIS 101: Water", "Spring term")
         + PAGE,
-        ps(
-            "I declare that this essay is my own work, and that I have named all the sources which I used for it."
-        )
+        ps("I declare that this essay is my own work, and that I have named all the sources which I used.")
         + ps("Zoë Ash")
         + PAGE,
         ps("Name: Zoë Ash", "Course: History")
         + ps(
-            "Late submissions lose five marks for each day, unless an extension has been agreed with the office well before the deadline."
+            "Late submissions lose five marks for each day, unless an extension has been agreed "
+            "with the office well before the deadline."
         )
         + PAGE,
     ],
@@ -96,6 +96,7 @@ def test_block_quotations_are_dropped(essay, quotation, after):
             ("Dr Cole came at ten.", ""),
             (OWN, ""),
         ],
+        [("DR ASH", ""), ("Come in.", ""), ("PROFESSOR BIRCH", ""), (OWN, "")],
         [("Why I Chose This University", ""), (OWN, "")],
     ],
 )
@@ -112,7 +113,8 @@ def test_odt_and_rtf_lose_the_same(one):
     body = "".join(
         f'<text:p text:style-name="{"Quotations" * (each == QUOTE)}">{each}</text:p>' for each in texts
     )
-    odt = f'<office:document {spaces}><style:style style:name="Quotations"/><office:body>{body}</office:body></office:document>'
+    odt = f'<office:document {spaces}><style:style style:name="Quotations"/>'
+    odt += f"<office:body>{body}</office:body></office:document>"
     body = "".join(rf"\pard\plain\s{int(each == QUOTE)} {each}\par" for each in texts)
     rtf = rf"{{\rtf1{{\stylesheet{{\s0 Normal;}}{{\s1 Quote;}}}}{body}}}"
     assert one("a.fodt", odt).text == one("a.rtf", rtf).text == f"{OWN}\n\n{END}"

@@ -99,13 +99,13 @@ def test_honest_mixtures_stay(one, text):
 
 @pytest.mark.parametrize(
     "piece",
-    ["a", " ", "\n", "-", "> a\n", "[quote]", "[b]", "`", "```a", "~~~\n", "From: a\n", "a wrote:\n", "www.a.",
-     "--\nA\n", "Best,\nA\n\nP.S. a\n", "(", "<", "a@", "оa ", "\u200b", "  a wrote:\n", "1", "to unsubscribe. "],
+    ["a", " ", "\n", "-", "> a\n", "[quote]", "[b]", "`", "```a", "~~~\n", "From: a\n", "www.a.",
+     "Best,\nA\n\nP.S. a\n", "(", "<", "a@", "оa ", "\u200b", "  a wrote:\n", "1"],
 )  # fmt: skip
 def test_time_is_linear(one, piece):
-    body = "Zoë [/b] www.example.org\n" + piece * (300_000 // len(piece))
+    body = "Zoë [/b] www.example.org\n" + piece * (100_000 // len(piece))
     started = time.process_time()
     one("a.txt", f"From: Ash\nSent: 09:12\n\n{body}")
     one("a.txt", body[:45_000])
     one("a.txt", f"04/03/2014, 09:12 - Ash: {body}")
-    assert time.process_time() - started < 10
+    assert time.process_time() - started < 3

@@ -43,7 +43,10 @@ def test_notices_senders_and_included_parts_over_three_nights(tmp_path):
 
 def test_a_disguised_copy_is_found_and_named_every_night(tmp_path):
     files = library(("Ames", "Brook"), 2, 300) | {"Ames/z.txt": (essay := prose("Ames", "essay", 300))}
-    corpus, out = write(tmp_path / "corpus", files | {"q.txt": essay.replace("e", "\u0435")}), tmp_path / "out"
+    corpus, out = (
+        write(tmp_path / "corpus", files | {"q.txt": essay.replace("e", "\u0435")}),
+        tmp_path / "out",
+    )
     for _ in range(2):
         stylo_spark.run(corpus, out, methods="kld-words", force=True, settings=SMALL_SETTINGS)
         assert rows(out, "SELECT kind, subject FROM notices") == [("look-alikes", "q.txt")]

@@ -13,17 +13,17 @@ from stylo_spark.corpus.includes import Fetch
 from stylo_spark.corpus.signatures import opening_of
 
 _SLACK = re.compile(r'\[\s*\{(?=.*"ts": ?"\d+\.\d+")(?=.*"type": ?"message")', re.S)
+# One object, and not one a line, with keys that only these apps write.
 _OTHER_APPS = re.compile(
-    r'\{(?!.*\}\s*\n\{)(?=.*(?:"(?:personal_information|frequent_contacts)":|"(?:chats|contacts)":\s*\{\s*"about"'
-    r'|"participants":\s*\[\s*\{\s*"name"))|\{(?!.*\}\s*\n\{)(?=.*"messages":\s*\[)'
-    r'(?=.*"(?:from_id|actor|sender_name|senderName|creator|isBot|discriminator)":)',
+    r'\{(?!.*\}\s*\n\{)(?:(?=.*"(?:personal_information|frequent_contacts)":)'
+    r'|(?=.*"(?:chats|contacts)":\s*\{\s*"about")|(?=.*"messages":\s*\[)'
+    r'(?=.*"(?:from_id|actor|sender_name|senderName|creator|isBot)":)'
+    r'|\s*"participants":\s*\[\s*\{\s*"name")',
     re.S,
 )
 _DAY = re.compile(r"/\d{4}-\d\d-\d\d\.json$")
 _USERS = "users.json"
-_SLACK_LISTS = (
-    "channels groups dms mpims integration_logs canvases lists file_conversations huddle_transcripts"
-)
+_SLACK_LISTS = "channels groups dms mpims integration_logs canvases lists file_conversations"
 
 _TYPED_IN_SLACK = (None, "thread_broadcast", "file_share", "me_message")
 _SLACK_LINK = re.compile(r"<(?:https?|mailto|tel):[^<>|]*\|([^<>]*)>")
@@ -32,10 +32,11 @@ _DISCORD_CODES = re.compile(r" ?<(?:[@#]|a?:\w+:|t:)[^<>]*>")
 _EMOJI_NAME = re.compile(r" ?(?<![\w:])(?::(?:[a-z][\w+-]*|[+-]1|100):)+(?!\w)")
 _QUOTED_REST = re.compile(r"^>>> ?(?s:.*)", re.M)
 _NOT_TYPED_IN_TELEGRAM = ("link", "mention", "mention_name", "bot_command", "code", "pre", "blockquote")
+# What follows the sender's name in a notice, which is not marked as one.
 _META_NOTICE = re.compile(
-    r"(?:.{1,60} )?(?:sent (?:an? (?:attachment|photo|video|link|sticker|GIF|voice message|live location)"
-    r"|\d+ photos)|[Ll]iked a message|[Rr]eacted \S+ to your message|unsent a message|(?:left|created) the group"
-    r"|(?:added|removed) .{1,100} (?:to|from) the group|named the group .*|changed the (?:group photo|theme.*)"
+    r"(?:sent (?:an? (?:attachment|photo|video|link|sticker|GIF|voice message|live location)|\d+ photos)"
+    r"|[Ll]iked a message|[Rr]eacted \S+ to your message|unsent a message|(?:left|created) the group"
+    r"|(?:added|removed) .{1,100} (?:to|from) the group|named the group .*|changed the (?:group|theme).*"
     r"|set (?:the|your|his own|her own|their own) nickname .*|set the (?:emoji|quick reaction) to \S+"
     r"|(?:joined|started) (?:the|an?) (?:video |audio )?(?:call|chat)|are now connected on Messenger)\.? ?"
 )
@@ -117,20 +118,19 @@ def _telegram(message: dict[str, Any]) -> Message | None:
 
 
 def _meta(message: dict[str, Any]) -> Message | None:
-    name, text = (
-        message.get("sender_name") or message.get("senderName"),
-        message.get("content", message.get("text")),
-    )
+    name = message.get("sender_name") or message.get("senderName")
+    text = message.get("content") or message.get("text")
     # All who have closed their accounts have one name.
     if not name or not text or name.lower() in ("facebook user", "instagram user"):
         return None
-    is_notice = (
+    if (
         message.get("type") in ("Call", "Subscribe", "Unsubscribe", "placeholder")
         or "call_duration" in message
-    )
-    if is_notice or message.get("is_unsent") or message.get("isUnsent") or _META_NOTICE.fullmatch(text):
+    ):
         return None
-    return Message(name, name, text)
+    deeds = (text.removeprefix(f"{who} ") for who in (name, name.partition(" ")[0], "You"))
+    is_notice = any(_META_NOTICE.fullmatch(deed) for deed in deeds)
+    return None if is_notice or message.get("is_unsent") else Message(name, name, text)
 
 
 def _discord(message: dict[str, Any]) -> Message | None:

@@ -17,13 +17,15 @@ _NOTICE = re.compile(
     r"\A(?:\u200e.*|<[^<>\n]+>|null|POLL:\n(?s:.*)|(?:live )?location(?: shared|: http.*)"
     r"|Missed (?:group )?(?:voice|video) call|Waiting for this message.*"
     r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted"
-    r"|[^\n]{1,200}\.\w{2,4} (?:\([^()\n]{5,30}\)|(?:• .{1,30})?\u200e.*)"
+    r"|[^\n]{1,200}\.(?i:jpe?g|png|webp|gif|mp[34]|opus|m4a|aac|pdf|docx?|xlsx?|pptx?|vcf|zip)"
+    r" (?:\([^()\n]{5,30}\)|(?:• .{1,30})?\u200e.*)"
     r"|(?:This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht"
     r"|Du hast diese Nachricht gelöscht|Ce message a été supprimé|Vous avez supprimé ce message"
     r"|Se eliminó este mensaje|Este mensaje fue eliminado|Eliminaste este mensaje|Mensagem apagada"
     r"|Es[st]a mensagem foi apagada|Você apagou esta mensagem|Questo messaggio è stato eliminato"
     r"|Hai eliminato questo messaggio|Dit bericht is verwijderd|(?:Je hebt|U hebt) dit bericht verwijderd"
-    r"|Данное сообщение удалено|Вы удалили данное сообщение|Bu mesaj silindi|Pesan ini (?:telah )?dihapus)\.?)$"
+    r"|Данное сообщение удалено|Вы удалили данное сообщение|Bu mesaj silindi"
+    r"|Pesan ini (?:telah )?dihapus)\.?)$"
     r"| ?\u200e?<(?:[^<>\n]+ )?(?:edited|bearbeitet|modifié|editó|editada|modificato|bewerkt)\b[^<>\n]*>$"
     r"| \u200e(?:<[^<>\n]+>|(?:\w+ ){1,2}\w+)$|@\u2068[^\u2069\n]{1,60}\u2069|@\d{8,15}\b",
     re.M,

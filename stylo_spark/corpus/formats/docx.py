@@ -77,6 +77,8 @@ def read(data: bytes, settings: Input) -> Extracted:
             return chunk(element)
         if name == "sdt" and _switch(element, "{*}sdtPr/{*}showingPlcHdr"):
             return Role.dropped
+        if name == "sdt" and _value(element, "{*}sdtPr/*/{*}docPartGallery") == "Cover Pages":
+            return Role.dropped_block
         if name == "r":
             style = _value(element, "{*}rPr/{*}rStyle")
             if (hidden := _switch(element, "{*}rPr/{*}vanish")) is None and hiding:
@@ -104,7 +106,8 @@ def read(data: bytes, settings: Input) -> Extracted:
 
 def _layout(element: Element) -> str:
     """The marks that essays.py needs, for a paragraph or a style."""
-    marks = NEW_PAGE if _switch(element, "{*}pPr/{*}pageBreakBefore") else ""
+    breaks = _switch(element, "{*}pPr/{*}pageBreakBefore") or element.find("{*}pPr/{*}sectPr") is not None
+    marks = NEW_PAGE if breaks else ""
     if any(QUOTE_STYLE.fullmatch(_value(element, path) or "") for path in ("{*}name", "{*}basedOn")):
         return marks + QUOTED
     indent = element.find("{*}pPr/{*}ind")

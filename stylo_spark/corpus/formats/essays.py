@@ -15,10 +15,10 @@ QUOTE_STYLE = re.compile(r"(?:intense|block|long|display)? ?quot(?:e|ations?)(?:
 LEAST_INDENT = 20  # points; a quotation is usually set in by 36.
 
 REFERENCES = re.compile(
-    r"(?:[\dIVX]+\.? +)?(?:(?:list of )?references?(?: cited| and notes| list)?|(?:select(?:ed)? )?bibliogra\w+"
-    r"|(?:works?|literature|sources) (?:cited|consulted)|sources|(?:literatur|quellen)(?:verzeichnis|lijst)?"
-    r"|r[ée]f[ée]rences(?: bibliographiques)?|refer[eê]ncias(?: bibliográficas)?|(?:список )?литератур[аы]"
-    r"|参考文献):?",
+    r"(?:[\dIVX]+\.? +)?(?:(?:list of )?references?(?: cited| and notes| list)?"
+    r"|(?:select(?:ed)? )?bibliogra\w+|(?:works?|literature|sources) (?:cited|consulted)|sources"
+    r"|(?:literatur|quellen)(?:verzeichnis|lijst)?|r[ée]f[ée]rences(?: bibliographiques)?"
+    r"|refer[eê]ncias(?: bibliográficas)?|(?:список )?литератур[аы]|参考文献):?",
     re.I,
 )
 DATED = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|https?:|doi:|^\[\d+\]|\bn\.d\.")
@@ -26,18 +26,20 @@ AFTER_REFERENCES = re.compile(r"(?:[A-Z\d]\.? +)?(?:appendi|annex|acknowledg|cha
 _SURNAME_FIRST = re.compile(r"[A-Z][\w'’-]+, [A-Z]|[-—_]{3}")
 
 _COVER_LINE = re.compile(
-    r"(?:(?:student|candidate|full|family|first|module|course|unit|essay|assignment|submission|due)(?:['’]s)? )?"
-    r"(?:name|surname|number|no\.?|id|code|title|date|student|candidate|module|course|unit|tutor|lecturer"
-    r"|instructor|teacher|supervisor|word count|submitted (?:to|by)|date submitted|declaration|signature|signed"
-    r"|matrikelnummer|dozent\w*|modul|nom|étudiant|asignatura|alumno)\s*(?::|$)"
-    r"|.{0,40}\b(?:cover ?(?:sheet|page)|universit(?:y|ät|é|à|eit)(?! press)|college|(?:department|school|faculty) of)\b"
-    r"|(?:prof(?:essor)?|dr)\b|(?-i:[A-Z][A-Za-z]{1,10}) ?(?!(?:1[5-9]|20)\d\d)\d{3,5}\b(?<!chapter \d\d\d)",
+    r"(?:(?:student|candidate|full|family|first|module|course|unit|essay|assignment|submission|due)"
+    r"(?:['’]s)? )?(?:name|surname|number|no\.?|id|code|title|date|student|candidate|module|course|unit"
+    r"|tutor|lecturer|instructor|teacher|supervisor|word count|submitted (?:to|by)|date submitted"
+    r"|declaration|signature|signed|matrikelnummer|dozent\w*|modul|nom|étudiant|asignatura|alumno)\s*(?::|$)"
+    r"|.{0,40}\b(?P<place>cover ?(?:sheet|page)|universit(?:y|ät|é|à|eit)(?! press)|college"
+    r"|(?:department|school|faculty) of)\b|(?P<teacher>prof(?:essor)?|dr)\b"
+    r"|(?P<course>(?-i:[A-Z][A-Za-z]{1,10}) ?(?!(?:1[5-9]|20)\d\d)\d{3,5}\b)",  # History 101
     re.I,
 )
 _DECLARATION = re.compile(
     r"\bI (?:hereby )?(?:confirm|declare|certify|affirm|understand|acknowledge|have read)\b.{0,200}"
-    r"(?:\bown\b|plagiari|academic (?:integrity|misconduct))|by submitting this|unauthori[sz]ed (?:aid|assistance)"
-    r"|\b(?:is|as) (?:entirely |all )?my own (?:original )?work|submitted in (?:partial )?fulfil"
+    r"(?:\b(?:work|essay|assignment|thesis|dissertation)\b.{0,40}\bmy own|my own (?:\w+ )?work"
+    r"|plagiari|academic (?:integrity|misconduct))|by submitting this"
+    r"|(?:given|received) (?:any )?unauthori[sz]ed|submitted in (?:partial )?fulfil"
     r"|hiermit (?:erkläre|versichere) ich|je déclare sur l.honneur",
     re.I,
 )
@@ -47,6 +49,7 @@ _LEAD_IN = re.compile(r"\([^()]{0,100}\d{4}[^()]{0,20}\)[^.]{0,200}:$")
 _SALUTATION = re.compile(r"\W?(?:(?:My )?dear(?:est)?|Sir|Madam)\b", re.I)
 _CHAPTER = re.compile(r"(?:chapter|chapitre|kapitel|cap[ií]t[uo]lo|глава) \w+\b.{0,80}", re.I)
 _PROSE_WORDS = 20  # A title or a cover's line is shorter.
+_LONGEST_DECLARATION = 1000  # characters
 _LONGEST_COVER = 80  # paragraphs, which may be a table's cells
 
 
@@ -70,20 +73,26 @@ def _small_words(paragraph: str) -> float:
 
 def _end_of_cover(plain: list[str], marked: list[str]) -> int:
     """A cover has a declaration, or several lines that name the student and the course."""
-    end = signs = 0
+    end, signs, declared = 0, set[str](), False
     for at, paragraph in enumerate(plain[:_LONGEST_COVER]):
-        lines = [line for line in paragraph.split("\n") if len(line.split()) < _PROSE_WORDS]
-        named = sum(bool(_COVER_LINE.match(line)) for line in lines if ":" in line or not _is_sentence(line))
-        declared = bool(_DECLARATION.search(paragraph[:1000])) and len(paragraph) < 1000
-        if NEW_PAGE in marked[at] and signs > 1:
+        is_cover = declared or len(signs) > 1
+        if is_cover and NEW_PAGE in marked[at]:
             end = at + marked[at].endswith(NEW_PAGE)
-        if named or declared:
-            signs, end = signs + named + 2 * declared, at + 1
+        declares = len(paragraph) < _LONGEST_DECLARATION and bool(_DECLARATION.search(paragraph))
+        # Each sign counts once, or a play's doctors would make a cover.
+        if (new := _cover_signs(paragraph) - signs) or declares:
+            end, signs, declared = at + 1, signs | new, declared or declares
         elif _is_prose(paragraph) and not (signs and _RULES.search(paragraph)):
-            return min(end, at) if signs > 1 else 0
+            return min(end, at) if is_cover else 0
         elif signs and at == end and paragraph and _is_value(paragraph, plain[at - 1]):
             end = at + 1
     return 0
+
+
+def _cover_signs(paragraph: str) -> set[str]:
+    lines = (line for line in paragraph.split("\n") if len(line.split()) < _PROSE_WORDS)
+    found = (_COVER_LINE.match(line) for line in lines if ":" in line or not _is_sentence(line))
+    return {each.lastgroup or each[0].lower() for each in found if each}
 
 
 def _is_sentence(line: str) -> bool:

@@ -2,14 +2,17 @@
 
 import re
 
+SIGNATURE_MARK = "-- "  # With its space, programs write it and people do not.
 
-def _signs(*patterns: str) -> list[re.Pattern[str]]:
-    return [re.compile(pattern.replace(" ", r"\s+"), re.I) for pattern in patterns]
+
+def _sign(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace(" ", r"\s"), re.I | re.M)
 
 
 _MARKS = re.compile(
-    r"\[(?:cid:|image:|Inline image|Description:|signature_\d)[^\[\]]{0,300}\]|<<[^<>]{1,100}>>"
-    r"| ?<(?:https?|mailto|tel|file):[^<>]{1,2000}>|<[^<>\n]{1,100}\.(?:png|jpe?g|gif|pdf|docx?|xlsx?)>|\ufffc"
+    r"\[(?:cid:|image:|Inline image|Description:|signature_\d)[^\[\]]{0,300}\]|\ufffc"
+    r"|<<[^<>]{1,100}\.\w{2,4} ?>>"
+    r"| ?<(?:https?|mailto|tel|file):[^<>]{1,2000}>|<[^<>\n]{1,100}\.(?:png|jpe?g|gif|pdf|docx?|xlsx?)>"
     r"|\(See attached file: [^()]{1,100}\)|\[\[alternative \w+ version deleted\]\]"
     r"|\[Non-text portions[^\[\]]{1,100}\]|^- (?:Show|Hide) quoted text -$|\[Quoted text hidden\]"
     r"|\A\s*[\[*]*(?:EXTERNAL|External)(?: (?i:e-?mail|sender))?(?:[\]*]+|:?$)",
@@ -22,9 +25,10 @@ _LAST_LINE = re.compile(
     re.M,
 )
 _SENT = (
-    r"(?:sent|gesendet|envoyé|enviad[oa]|inviat[oa]|verzonden|verstuurd|sendt|skickat|wysłan[eo]|odesláno"
-    r"|trimis|отправлено|надіслано|στάλθηκε) (?:from|via|with|using|von|mit|de|depuis|avec|desde|d[oa]l?"
-    r"|vanaf|van|met|fra|från|ze?|с|из|з|από) (?:\S+ ){0,3}?"
+    r"(?:sent|gesendet|envoyé(?: à partir)?|enviad[oa]|inviat[oa]|verzonden|verstuurd|sendt|skickat"
+    r"|wysłan[eo]|odesláno|trimis|отправлено|надіслано|στάλθηκε) "
+    r"(?:from|via|with|using|von|mit|de|depuis|avec|desde|d[oa]l?|vanaf|van|met|fra|från|ze?|с|из|з|από)"
+    r" (?:\S+ ){0,3}?"
 )
 _DEVICE = (
     r"(?:iPhone|iPad|Android|Samsung|Galaxy|BlackBerry|Huawei|Xperia|Outlook|Yahoo|Gmail|Proton|AOL|Verizon"
@@ -32,44 +36,51 @@ _DEVICE = (
 )
 _APP_LINE = re.compile(
     rf"^(?=.{{1,100}}$) *(?:{_SENT}{_DEVICE}(?!.*\b(?:I|we|you|but|because|yesterday)\b).*"
-    rf"|(?:(?:Diese Nachricht wurde )?Von |Lähetetty |发自|[从從]|나의 ).*{_DEVICE}(?:.*gesendet\.?|\S{{0,6}})"
+    rf"|(?:(?:Diese Nachricht wurde )?Von |Lähetetty |发自|[从從]|나의 ).*{_DEVICE}"
+    r"(?:.*gesendet\.?|\S{0,6})"
+    r"|(?-i:Sent from my(?: [A-Z\d][\w&-]*){1,5})"
     rf"|{_DEVICE}.{{0,20}}(?:送信|보냄|gönderildi|küldve)"
     r"|(?:\w+ )?Outlook (?:for|für|pour|para|per|voor|til|för|dla) (?:iOS|Android)(?: \w+)?) *$",
     re.I | re.M,
 )
 # One of these marks a notice.
-_STOCK_PHRASES = _signs(
+_STOCK_PHRASES = _sign(
     r"\b(?:e-?mail|message) (?:(?:has )?originate[ds]|came|comes|was sent|is) from (?:outside|an external)"
-    r"|\b(?:caution|warning|attention)\W+external|do not click (?:on )?(?:any )?links"
-    r"|you don.t often get e-?mail from|who received this message don.t often get"
+    r"|do not click (?:on )?(?:any )?links[^.]{0,60}unless|don.t often get e-?mail from"
+    r"|^\W{0,9}(?:caution|warning|attention|external|achtung|vorsicht|atenci[oó]n|precaución|attenzione"
+    r"|let op|advarsel|varning|uwaga)\b(?: \w+)? ?[]:!-][^\n]{0,150}"
+    r"(?:\b(?:e[xs]tern[aeo]?[lns]?|außerhalb|extérieur|zewnątrz)\b(?! [dhw])|use caution"
+    r"|(?:outside|within) (?:of )?(?:the |our |your )?(?:organi|company|univers)|links or (?:open )?attach)"
     r"|not the (?:intended|named) (?:recipient|addressee)|consider the environment before printing"
-    r"|received this (?:e-?mail|message|communication|transmission)\b[^.]{0,30}(?:in error|by mistake|because)"
+    r"|received this (?:e-?mail|message|communication|transmission)\b[^.]{0,30}(?:in error|mistake|because)"
+    r"|\b(?:views|opinions) (?:\w+ ){0,6}(?:are|those) (?:solely )?(?:those )?of the (?:author|indiv|sender)"
     r"|\b(?:e-?mail|message) (?:has been|was) (?:checked|scanned) (?:for|by)|no virus found in this"
-    r"|(?:^|\.\s+)to unsubscribe\b|^unsubscribe:|^do you yahoo|^view this message in context"
-    r"|mailing list archive at|to view this discussion (?:on the web )?visit|/listinfo/"
+    r"|(?:^|\.\s+)to unsubscribe\b|^unsubscribe:|^view this message in context|reply above this line"
+    r"|mailing list archive at|^for additional commands|to view this discussion (?:on the web )?visit"
     r"|reply to this email directly|you are receiving this because|^please do read the posting guide"
-    r"|\bregistered (?:in england|in scotland|office:)|sitz der gesellschaft"
+    r"|\bregistered (?:in england|in scotland|office:).{0,40}\d|sitz der gesellschaft"
     r"|(?:e-?mail|nachricht) (?:stammt|kommt) von (?:außerhalb|einem externen)|nicht der richtige adressat"
     r"|(?:e-?mail|courriel|message) provient (?:de l.extérieur|d.un expéditeur externe)"
-    r"|(?:correo|mensaje)[^.]{0,30}(?:de|desde) fuera de la organizaci"
 )
-# A disclaimer speaks of the message itself, and has several of the other signs.
-_THIS_MESSAGE = _signs(
-    r"\b(?:this|diese[rs]?|ce|cet|ce présent|est[ea]|quest[oa]|presente|dit|deze|denne|denna|detta|ta|niniejsza"
-    r"|tämä|это|данное) (?:electronic )?(?:e-?mail|mail|messag|communica|transmission|nachricht|courriel|mensa"
-    r"|correo|comunica|bericht|e-?post|meddel|besked|wiadomo|viesti|сообщени|письмо)|the information (?:con|tra)"
-)[0]
-_LEGAL = _signs(
-    r"confiden[tcz]|vertraulich|vertrouwelijk|riservat|fortrolig|konfiden|poufn|luottamuks|конфиденц",
-    r"privileg|privilég|proprietary|rechtlich|legally",
-    r"recipient|addresse[ed]|intended|adressat|empfänger|destinat|geadresseerde|mo[dt]tager|adresat|адресат",
-    r"in error|by mistake|irrtümlich|erreur|por err|per errore|por engano|abusievelijk|fejl|misstag|omyłk|ошибк",
-    r"the sender|absender|expéditeur|remitente|remetente|mittente|afzender|a[fv]s[eä]nd|nadawc|отправител",
-    r"prohibit|prohibid|proibid|unauthori[sz]ed|unlawful|nicht gestattet|unbefugt|interdit|vietat|запрещ",
-    r"disclos|disseminat|weitergabe|divulga|diffusion|liability|haftung|responsabili|virus",
+# A disclaimer speaks of the message itself, and has several of the legal signs.
+_THIS_MESSAGE = _sign(
+    r"\b(?:this|diese[rs]?|ce|cet|ce présent|est[ea]|quest[oa]|presente|dit|deze|denne|denna|detta|ta"
+    r"|niniejsza|tämä|это|данное) (?:electronic )?(?:e-?mail|mail|messag|communica|transmission|nachricht"
+    r"|courriel|mensa|correo|comunica|bericht|e-?post|meddel|besked|wiadomo|viesti|сообщени|письмо)"
+    r"|the information (?:contained|transmitted)|\A\W{0,9}(?:disclaimer|confidentiality|(?:legal )?notice)\b"
 )
-_NOTICE_HEADING = _signs(r"^\W*(?:caution|warning|external|disclaimer|confidentiality|notice|important)\b")[0]
-_SENTENCES = re.compile(r"(?:.{45,}(?<![.!?])\n)*+.+\n?")  # Lines, with those that their sentence runs on to.
+_LEGAL = [
+    _sign(r"confiden[tcz]|vertraulich|vertrouwelijk|riservat|fortrolig|konfiden|poufn|luottamuks|конфиденц"),
+    _sign(r"privileg|privilég|proprietary|rechtlich|legally"),
+    _sign(r"recipient|addresse[ed]|intended|ad+res+at|empfänger|destinat|geadresseerde|mo[dt]tager|адресат"),
+    _sign(r"in error|mistake|irrtümlich|erreur|por err|per errore|engano|abusievelijk|fejl|omyłk|ошибк"),
+    _sign(r"the sender|absender|expéditeur|rem[ie]tente|mittente|afzender|a[fv]s[eä]nd|nadawc|отправител"),
+    _sign(r"proh?ibi[td]|unauthori[sz]ed|unlawful|nicht gestattet|unbefugt|interdit|vietat|запрещ"),
+    _sign(r"disclos|disseminat|weitergabe|divulga|diffusion|liability|haftung|responsabili|virus"),
+]
+_SENTENCES = re.compile(r"(?:.{45,}(?<![.!?])\n)*+.+\n?")  # A line, with those that it runs on to.
+# Lists and webmail draw such a rule above their lines.
+_FOOTER_RULE = re.compile(r"_{30,}\n|(?:-=){8,}-?\n")
 _FIRST_PERSON = re.compile(r"\bI(?:['’]\w+)? [a-z]|\b(?:ich|Ich|je|Je|my|My) ")
 
 _RULE = re.compile(r" *(?:[-_=*~] ?){2,}")
@@ -86,6 +97,7 @@ _CONTACT = re.compile(r"\w@\w|www\.|://|\d[\d ()./-]{7}\d")
 _POSTSCRIPT = re.compile(r"\s*(?:P\.? ?){1,2}S\b")
 _PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "la", "le", "of", "and"}
 _LONGEST_SIGNATURE = 15  # lines
+_LONGEST_MOTTO = 25  # words
 
 
 def without_footers(passage: str) -> str:
@@ -94,7 +106,7 @@ def without_footers(passage: str) -> str:
     passage = _APP_LINE.sub("", _MARKS.sub("", passage))
     paragraphs = [_without_notice(each).strip("\n") for each in re.split(r"\n\s*\n", passage)]
     lines = "\n\n".join(filter(str.strip, paragraphs)).split("\n")
-    lines = _without_signature([line.rstrip() for line in lines])
+    lines = _without_signature([line if line == SIGNATURE_MARK else line.rstrip() for line in lines])
     while lines and (not lines[-1] or _RULE.fullmatch(lines[-1])):
         lines.pop()
     return re.sub(r"\n\s*\n", "\n\n", "\n".join(lines)).strip()
@@ -102,20 +114,19 @@ def without_footers(passage: str) -> str:
 
 def _without_notice(paragraph: str) -> str:
     """A notice may share its paragraph with the sender's lines, which stay."""
-    if not _is_notice(paragraph):
+    if _FOOTER_RULE.match(paragraph) and _CONTACT.search(paragraph) and not _FIRST_PERSON.search(paragraph):
+        return ""
+    is_disclaimer = _THIS_MESSAGE.search(paragraph) and _legal_signs(paragraph) >= 2
+    if not is_disclaimer and not _STOCK_PHRASES.search(paragraph):
         return paragraph
     parts = _SENTENCES.findall(paragraph)
-    signs = (*_STOCK_PHRASES, _THIS_MESSAGE, _NOTICE_HEADING, *_LEGAL)
+    signs = (_STOCK_PHRASES, _THIS_MESSAGE, *_LEGAL)
     marked = [at for at, part in enumerate(parts) if any(sign.search(part) for sign in signs)]
     if not marked or _FIRST_PERSON.search("".join(parts[marked[0] : marked[-1] + 1])):
         return paragraph
+    if _RULE.fullmatch(parts[0].rstrip()) and marked[0] <= 1:
+        return ""
     return "".join(parts[: marked[0]] + parts[marked[-1] + 1 :])
-
-
-def _is_notice(paragraph: str) -> bool:
-    if any(phrase.search(line) for phrase in _STOCK_PHRASES for line in (paragraph, *paragraph.split("\n"))):
-        return True
-    return bool(_THIS_MESSAGE.search(paragraph)) and _legal_signs(paragraph) >= 2
 
 
 def _legal_signs(paragraph: str) -> int:
@@ -137,6 +148,8 @@ def _without_signature(lines: list[str]) -> list[str]:
         if closed:
             # "Thank you." may be a sentence, and what follows it a heading.
             found = named and (is_last or is_card or above.endswith(",") or bool(lines[at - 1]))
+        elif above == SIGNATURE_MARK:
+            found = named or is_last or sum(len(line.split()) for line in below) <= _LONGEST_MOTTO
         elif ruled:
             short = len(lines) - at <= _LONGEST_SIGNATURE
             found = is_card or (above.strip() == "--" and (is_last or (named and len(block) > 1)) and short)
@@ -151,7 +164,7 @@ def _afterthoughts(lines: list[str]) -> list[str]:
     """Of the lines below a signature's first, those from a postscript or a paragraph of prose on."""
     for at, line in enumerate(lines):
         if _POSTSCRIPT.match(line):
-            return ["", *_without_signature(lines[at:])]
+            return ["", *lines[at:]]
         if at and not lines[at - 1] and _is_sentence(line, 7) and not line.lstrip().startswith(('"', "“")):
             paragraph = "\n".join(lines[at : at + _LONGEST_SIGNATURE]).partition("\n\n")[0]
             if _FIRST_PERSON.search(paragraph) or not (_legal_signs(paragraph) or _CONTACT.search(paragraph)):
@@ -169,6 +182,6 @@ def _is_sentence(line: str, shortest: int) -> bool:
     """Names, titles and addresses are mostly in capitals, and end without a stop."""
     words, ended = line.split(), line.endswith((".", "?", "!"))
     small = sum(word[0].islower() and not _CONTACT.search(word) for word in words)
-    return line.endswith(("。", "？")) or (
-        len(words) >= (shortest if ended else 7) and 2 * small >= len(words)
-    )
+    if line.endswith(("。", "？")):
+        return True
+    return len(words) >= (shortest if ended else 7) and 2 * small >= len(words)

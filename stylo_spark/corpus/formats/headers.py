@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _LABELS = {
-    "from": "from|von|absender|de|expéditeur|da|mittente|van|fra|från|od|nadawca|šalje|lähettäjä|feladó|de la"
-    "|kimden|gönderen|от|от кого|від|від кого|από|מאת|من|dari|từ|发件人|寄件者|寄件人|差出人|送信者|보낸 사람",
+    "from": "from|von|absender|de|expéditeur|da|mittente|van|fra|från|od|nadawca|šalje|lähettäjä|feladó"
+    "|de la|kimden|gönderen|от|от кого|отправитель|від|від кого|από|מאת|من|dari|từ|发件人|寄件者|寄件人"
+    "|差出人|送信者|보낸 사람",
     "sent": "sent|gesendet|envoyé|envoyé le|inviato|enviado|enviado el|enviados|enviada|enviada em|enviado em"
     "|enviadas|verzonden|sendt|skickat|wysłano|wysłane|odesláno|odoslané|poslano|lähetetty|elküldve|küldve"
     "|trimis|gönderildi|gönderilen|отправлено|надіслано|στάλθηκε|נשלח|تم الإرسال|dikirim|đã gửi|发送时间"
     "|寄件日期|傳送時間|送信日時|보낸 날짜",
-    "date": "date|datum|dátum|data|dată|dato|fecha|päivämäärä|päiväys|tarih|дата|ημερομηνία|日期|时间|日付|日時|날짜",
-    "to": "to|an|à|a|pour|para|aan|til|till|do|adresat|komu|prima|vastaanottaja|címzett|către|kime|кому|προς"
-    "|אל|إلى|kepada|đến|收件人|收件者|宛先|받는 사람",
+    "date": "date|datum|dátum|data|dată|dato|fecha|päivämäärä|päiväys|tarih|дата|ημερομηνία|日期|时间|日付"
+    "|日時|날짜",
+    "to": "to|an|à|a|pour|para|aan|til|till|do|adresat|komu|prima|vastaanottaja|címzett|către|kime|кому"
+    "|получатель|προς|אל|إلى|kepada|đến|收件人|收件者|宛先|받는 사람",
     "subject": "subject|betreff|objet|sujet|oggetto|asunto|assunto|onderwerp|emne|ämne|temat|předmět|predmet"
     "|aihe|tárgy|subiect|subiectul|konu|тема|θέμα|נושא|الموضوع|subjek|chủ đề|主题|主旨|件名|제목",
     "other": "cc|bcc|cco|cci|dw|kopi|kopia|kopie|kopio|копия|抄送|副本|참조|reply-to|antwort an|répondre à"
@@ -21,7 +23,7 @@ _LABELS = {
 }
 _FIELDS = {label.replace(" ", ""): field for field, each in _LABELS.items() for label in each.split("|")}
 _LABELLED = re.compile(r"[\s*]*+([\w -]{1,20})[\s*]*+[:：][\s*]*+(.*)")
-_LONGEST_BLOCK, _LONGEST_GAP = 40, 5  # lines
+_LONGEST_BLOCK = 60  # lines; a list of recipients may take many.
 
 ADDRESS = re.compile(r"\w@[\w-]+\.\w|\w at [\w-]+\.\w+[\w.]*>")
 TIME = re.compile(r"\d[:h]\d\d|\b\d\d?\.\d\d\b(?![./]\d)")
@@ -59,7 +61,7 @@ def headers_at(lines: Sequence[str], start: int) -> Headers | None:
         if labelled and field and (field == "other" or field not in fields):
             fields[field], end = labelled[2], at + 1
             unfilled = None if labelled[2] else field
-        elif not fields or at - end > _LONGEST_GAP:
+        elif not fields or (labelled and field):
             break
         elif unfilled and lines[at].strip() and (unfilled != "subject" or at == end):
             fields[unfilled], end, unfilled = lines[at].strip(), at + 1, None
@@ -86,7 +88,7 @@ def saved_message(text: str) -> tuple[str, str] | None:
 def sender_of(field: str) -> str | None:
     """Returns the address in a From header, in lower case, or else the name.
 
-    email.utils gives no address for an unquoted comma from Python 3.11.10 on, and cuts Mailman's at the space.
+    email.utils finds none beside an unquoted comma from Python 3.11.10 on, and cuts Mailman's short.
     """
     field = " ".join(field[:_LONGEST_FIELD].split())
     plain = _COMMENT.sub("", field).strip()

@@ -31,9 +31,10 @@ def read(data: bytes, settings: Input) -> Extracted:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = decode(data, settings)[0].encode()
     lines = data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()
-    # Spaces at the ends of lines would hide the end of the headers, but in flowed text they join lines.
-    flowed = re.search(rb'format="?flowed', data, re.I) and b"" in lines
-    message = message_from_bytes(b"\n".join(lines if flowed else map(bytes.rstrip, lines)))
+    # Spaces at the ends of lines would hide the end of the headers. In a body they can have a meaning.
+    if b"" not in lines or not re.search(rb'format="?flowed', data, re.I):
+        lines = [line if line == b"-- " else line.rstrip() for line in lines]
+    message = message_from_bytes(b"\n".join(lines))
     if not message.keys():
         raise Unreadable("damaged", "no mail headers; export the message again, or name it .txt")
     if message.get_content_type() in _ENCRYPTED:

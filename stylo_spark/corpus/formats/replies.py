@@ -6,29 +6,33 @@ The libraries for this cut at any line like "On Monday, she wrote:", and so lose
 import re
 from collections.abc import Iterator, Sequence
 
-from stylo_spark.corpus.formats.footers import without_footers
+from stylo_spark.corpus.formats.footers import SIGNATURE_MARK, without_footers
 from stylo_spark.corpus.formats.headers import ADDRESS, TIME, headers_at
 
 _QUOTED = re.compile(r"\s*>(?!From )| {2,8}\w{1,16}> ")  # The second is Emacs's "Tom> ".
 _WROTE = re.compile(
-    r"\b(?:wrote|writes|said|quoting|schrieb|schreibt|zitat von|écrit|escribió|escreveu|escriure|scritto|schreef"
-    r"|geschreven|skrev|skriver|kirjoitti|napisał\w*|pisze|nap[ií]?sal\w*|napisao|írta|scris|yazdı|έγραψε"
-    r"|пишет|написа\w+|писал\w*|menulis|viết|כתב|كتب)\b|写道|寫道|書きました|のメール|작성",
+    r"\b(?:wrote|writes|said|quoting|schrieb|schreibt|zitat von|écrit|escribió|escreveu|escriure|scritto"
+    r"|schreef|geschreven|skrev|skriver|kirjoitti|napisał\w*|pisze|nap[ií]?sal\w*|napisao|írta|scris|yazdı"
+    r"|έγραψε|пишет|написа\w+|писал\w*|menulis|viết|כתב|كتب)\b|写道|寫道|書きました|のメール|작성",
     re.I,
 )
+# Yahoo begins the earlier message on the line that says who wrote it.
+_RUN_ON = re.compile(r"^(.{0,100}\d:\d\d.{0,100}@[\w.-]+> (?:\w+ ){0,2}\w+ ?:) +(?=\S)", re.M)
 _DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d(?!\d)|\d\d?[./-]\w{1,3}[./-]\d\d)|^In (?:article|message) <")
 # No program puts these words into the line above a quotation.
 _OF_PROSE = re.compile(r"(?<![\w@.<])(?:the|my|our|his|her|she|he|they|we|that|this|which|I|As|When)(?= )")
 _DASHED = re.compile(r"\s*[-_=*—]{2}.{0,200}[-_=*—]{2}$")
-_SEPARATOR = re.compile(
-    r"\s*[-_=]{2,80} ?(?:(?:Original|Reply|(?:Begin |Start of )?Forwarded) (?:Message|e?-?mail)|Forwarded by"
-    r"|Ursprüngliche Nachricht|Message d'origine|Mensaje original|Messaggio originale)\b",
-    re.I,
-)
 _FORWARDED = re.compile(
     r"forwarded|weitergeleit|réexpédi|transféré|reenviad|inoltrat|doorgestuurd|videresend|vidarebefordr"
     r"|przekaz|p[řr]epos|encaminhad|välitet|továbbít|proslijeđ|redirecț|letilen|переадрес|пересла|пересыла"
     r"|转发|轉寄|転送|전달",
+    re.I,
+)
+_SEPARATOR = re.compile(
+    r"\s*+(?:[-_=]{2,80}+ ?(?:(?:Original|Reply|(?:Begin |Start of )?Forwarded) (?:Message|e?-?mail)"
+    r"|Forwarded by|Ursprüngliche Nachricht|Message d'origine|Mensaje original|Messaggio originale"
+    rf"|[\w ]{{0,20}}(?:{_FORWARDED.pattern})[\w ]{{0,20}}--)"
+    r"|>>> .{1,100} \d\d?:\d\d ?(?:[AP]M )?>>>$)",  # GroupWise
     re.I,
 )
 _NOTES_STAMP = re.compile(r"\d\d?[./]\d\d?[./]\d{2,4} +\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?: [A-Z]{2,4})?$")
@@ -59,7 +63,8 @@ def is_reply(text: str) -> bool:
 
 def _lines(body: str) -> list[str]:
     body = _PGP_HEADING.sub("", body).replace("\ufeff", "").replace("\u00a0", " ")
-    return [line.rstrip() for line in body.split("\n")]
+    lines = (_RUN_ON.sub("\\1\n", body) if "@" in body else body).split("\n")
+    return [line if line == SIGNATURE_MARK else line.rstrip() for line in lines]
 
 
 def _own_passages(lines: list[str]) -> Iterator[list[str]]:
@@ -68,12 +73,12 @@ def _own_passages(lines: list[str]) -> Iterator[list[str]]:
     while at < len(lines):
         if not lines[at]:
             at += 1
-        elif _QUOTED.match(lines[at]):
-            yield lines[start : _before_quotation(lines, at)]
-            start = at = _after_quotation(lines, at)
         elif _starts_a_message(lines, at):
             yield lines[start : _before_message(lines, at)]
             return
+        elif _QUOTED.match(lines[at]):
+            yield lines[start : _before_quotation(lines, at)]
+            start = at = _after_quotation(lines, at)
         elif (said := _attribution(lines, at + 1)) and not _QUOTED.match(_next_line(lines, at)):
             end = _after_indented(lines, at) if _WROTE.search(" ".join(said)) else at + 1
             if end > at + 1 or _is_sure(said):
@@ -91,7 +96,11 @@ def _starts_a_message(lines: list[str], at: int) -> bool:
     if _SEPARATOR.match(lines[at]):
         return not _QUOTED.match(_next_line(lines, at))
     headers = headers_at(lines, at)
-    return headers is not None and (headers.are_mail or _is_from_notes(lines, at))
+    if headers is None or headers.are_mail:
+        return headers is not None
+    above = _above(lines, at)
+    announced = above > 0 and "from" in headers.fields and _FORWARDED.search(lines[above - 1])
+    return bool(announced and _announces_a_message(lines[above - 1])) or _is_from_notes(lines, at)
 
 
 def _is_from_notes(lines: list[str], at: int) -> bool:
@@ -123,7 +132,7 @@ def _announces_a_message(line: str) -> bool:
 def _before_quotation(lines: list[str], at: int) -> int:
     end = _above(lines, at)
     said = _attribution(lines, end)
-    if said and not _OF_PROSE.search(" ".join(said)):
+    if _is_sure(said) or (said and not _OF_PROSE.search(" ".join(said))):
         return end - len(said)
     return end - 1 if end and _announces_a_message(lines[end - 1]) else end
 
@@ -175,10 +184,10 @@ def _attribution(lines: Sequence[str], end: int) -> Sequence[str]:
 
 def _is_sure(attribution: Sequence[str]) -> bool:
     """Whether a program wrote it. People give no address, and no date to the minute."""
-    if not attribution or _OF_PROSE.search(said := " ".join(attribution)):
+    if not (said := " ".join(attribution)):
         return False
     has_address, has_time = bool(ADDRESS.search(said)), bool(_DATE.search(said) and TIME.search(said))
-    if not _WROTE.search(said):
+    if _OF_PROSE.search(said) or not _WROTE.search(said):
         return has_address and has_time
     return has_address or has_time or said.lstrip().startswith("---")
 
