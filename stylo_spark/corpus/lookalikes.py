@@ -12,6 +12,7 @@ _LETTER = f"{_LATIN}{_NOT_LATIN}"
 _UNSEEN = "\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0000-\U000e007f"
 # Persian, Thai and emoji need some of these, so only those between our alphabets' letters go.
 _INVISIBLE = re.compile(rf"[{_UNSEEN}](?<=[{_LETTER}'’].)[{_UNSEEN}]*+(?=[{_LETTER}'’])")
+_AT_AN_EDGE = re.compile(rf"(?<=[ -~])[{_UNSEEN}]++(?!\u20e3)")  # Not in a keycap emoji.
 _SUSPECT = re.compile(f"[{_UNSEEN}{_NOT_LATIN}]")
 _TOUCHING = re.compile(f"[{_NOT_LATIN}](?:(?<=[{_LATIN}].)|(?=[{_LATIN}]))")
 _WORD = re.compile(f"[{_LETTER}]+")
@@ -29,7 +30,8 @@ def fold_lookalikes(text: str) -> Folded:
     """Gives each word the letters that it seems to have. Words that are really in another alphabet stay."""
     if text.isascii() or not _SUSPECT.search(text):
         return Folded(text, None)
-    visible = _INVISIBLE.sub("", text)
+    if (visible := _INVISIBLE.sub("", text)) != text:
+        visible = _AT_AN_EDGE.sub("", visible)
     folded = _in_one_alphabet(visible) if _TOUCHING.search(visible) else visible
     counts = {
         "look-alike letters were replaced": 0 if folded is visible else sum(map(str.__ne__, visible, folded)),

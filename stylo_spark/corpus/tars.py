@@ -70,6 +70,7 @@ def tar_members(
     content.seek(end)
     if content.read(tarfile.BLOCKSIZE).strip(b"\0"):
         raise Unreadable("damaged", "the archive is broken part of the way through; make or copy it again")
+    content.longest_read = content.end
     return members
 
 

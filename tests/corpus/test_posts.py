@@ -75,6 +75,7 @@ def test_a_book_keeps_what_it_sets_as_quotations(one, post):
         ("Thе mіller hаs а сору оf it.", "The miller has a copy of it."),
         ("Ιt is nοt sο, my frιend.", "It is not so, my friend."),
         ("Th\u200be mil\u200d\u2060ler do\ufeffesn\u200c't.", "The miller doesn't."),
+        ("\u200b".join("The miller, too."), "The miller, too."),
         ("Tｈe m𝗂ller", "The miller"),
         ("Мы дoлгo cидeли y peки, глядя на iPhone.", "Мы долго сидели у реки, глядя на iPhone."),
         (

@@ -198,6 +198,12 @@ def test_a_tar_is_laid_out_like_a_folder(write, read, tarred, name):
     assert authors(read(write({name: packed}) / name)) == expected
 
 
+def test_a_file_of_rows_in_a_tar_may_be_over_the_limit_for_one_text(write, read, tarred):
+    rows = "text\n" + ("word " * 10_000 + "\n") * 60
+    texts, rejects = read(write({"a.tgz": tarred({"a.csv": rows}, "gz")}), max_text_mb=1)
+    assert (len(texts), rejects) == (60, [])
+
+
 def test_a_tar_that_is_broken_or_a_bomb_is_rejected(one, tarred):
     whole = tarred(some("a.txt", "b.txt"))
     assert one("a.tar", whole[:1024] + b"x" * 512 + whole[1536:]).reason == "damaged"

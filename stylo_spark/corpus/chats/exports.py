@@ -107,7 +107,7 @@ def _without_shorthand(text: str) -> str:
 
 
 def _telegram(message: dict[str, Any]) -> Message | None:
-    if message.get("type") != "message" or message.keys() & {"forwarded_from", "saved_from", "via_bot"}:
+    if message.keys() & {"forwarded_from", "saved_from", "via_bot"}:
         return None
     pieces = text if isinstance(text := message.get("text") or "", list) else [text]
     typed = (
