@@ -97,6 +97,7 @@ def test_block_quotations_are_dropped(essay, quotation, after):
             (OWN, ""),
         ],
         [("DR ASH", ""), ("Come in.", ""), ("PROFESSOR BIRCH", ""), (OWN, "")],
+        [*[("A Tale", "")] * 20, ("WAKEFIELD 123", ""), ("DR ASH 140", ""), (OWN, "")],
         [("Why I Chose This University", ""), (OWN, "")],
     ],
 )

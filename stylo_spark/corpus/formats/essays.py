@@ -50,7 +50,7 @@ _SALUTATION = re.compile(r"\W?(?:(?:My )?dear(?:est)?|Sir|Madam)\b", re.I)
 _CHAPTER = re.compile(r"(?:chapter|chapitre|kapitel|cap[ií]t[uo]lo|глава) \w+\b.{0,80}", re.I)
 _PROSE_WORDS = 20  # A title or a cover's line is shorter.
 _LONGEST_DECLARATION = 1000  # characters
-_LONGEST_COVER = 80  # paragraphs, which may be a table's cells
+_TITLE_PAGE, _LONGEST_COVER = 12, 80  # paragraphs, which may be a table's cells
 
 
 def students_words(marked: list[str]) -> list[str]:
@@ -80,7 +80,7 @@ def _end_of_cover(plain: list[str], marked: list[str]) -> int:
             end = at + marked[at].endswith(NEW_PAGE)
         declares = len(paragraph) < _LONGEST_DECLARATION and bool(_DECLARATION.search(paragraph))
         # Each sign counts once, or a play's doctors would make a cover.
-        if (new := _cover_signs(paragraph) - signs) or declares:
+        if (new := _cover_signs(paragraph, at) - signs) or declares:
             end, signs, declared = at + 1, signs | new, declared or declares
         elif _is_prose(paragraph) and not (signs and _RULES.search(paragraph)):
             return min(end, at) if is_cover else 0
@@ -89,10 +89,15 @@ def _end_of_cover(plain: list[str], marked: list[str]) -> int:
     return 0
 
 
-def _cover_signs(paragraph: str) -> set[str]:
+def _cover_signs(paragraph: str, at: int) -> set[str]:
+    """Lines without a label count only near the top, since a table of contents can have the like."""
     lines = (line for line in paragraph.split("\n") if len(line.split()) < _PROSE_WORDS)
     found = (_COVER_LINE.match(line) for line in lines if ":" in line or not _is_sentence(line))
-    return {each.lastgroup or each[0].lower() for each in found if each}
+    return {
+        each.lastgroup or each[0].lower()
+        for each in found
+        if each and (not each.lastgroup or at < _TITLE_PAGE)
+    }
 
 
 def _is_sentence(line: str) -> bool:
