@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.corpus import Reject, read_texts
+from stylo_spark.corpus import Reject, as_counted, read_texts
 from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
@@ -62,7 +62,7 @@ class Attributor:
 
         Each is the stored run's own, unless given.
         """
-        return self._attribute([(doc_id, text)], authors, closed)[0]
+        return self._attribute([(doc_id, as_counted(text))], authors, closed)[0]
 
     def attribute_file(
         self, path: str, *, authors: Sequence[str] | None = None, closed: bool | None = None
