@@ -60,6 +60,7 @@ class Sides:
             prolific=(self.discriminants**2).sum(axis=1),
             log_norms=np.log(self.norms).T,
             hubness=(nearest.sum(axis=-1) / max(1, nearest.shape[-1]) / self.norms).T,
+            rival=(nearest[..., :1].sum(axis=-1) / self.norms).T,
         )
 
     def without(self, parts: "Sides", products: F64) -> "Sides":
@@ -82,6 +83,7 @@ class Traits(NamedTuple):
     prolific: F64  # near 1 for a writer who has a discriminant, and near 0 for others
     log_norms: F64  # (n_blocks, ...)
     hubness: F64  # (n_blocks, ...) its mean cosine with its nearest other writers
+    rival: F64
 
 
 class Pairs(NamedTuple):
@@ -104,7 +106,7 @@ class Pairs(NamedTuple):
     def by_words(self) -> "Pairs":
         """Keeps what the first block shows, in which no punctuation counts."""
         sides = (
-            side._replace(prolific=0 * side.prolific, log_norms=side.log_norms[:1], hubness=side.hubness[:1])
+            side._replace(prolific=0 * side.prolific, log_norms=side.log_norms[:1], hubness=side.hubness[:1], rival=side.rival[:1])
             for side in (self.questioned, self.known)
         )
         return Pairs(self.cosines[:1], np.zeros(()), *sides)

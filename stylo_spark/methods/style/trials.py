@@ -51,7 +51,7 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
 
     # Each stretch meets those of one length, at which its own writer has some if that can be.
     other_work = work[:, None] != work
-    partner = ((other_work & (writer[:, None] == writer)) + random.random(other_work.shape)).argmax(axis=1)
+    partner = ((other_work & (writer[:, None] == writer)) + random.random((len(rows), length.max() + 1))[:, length]).argmax(axis=1)
     with_texts = pairs_of(sides, sides, space.products(texts, texts))
     kinds = (
         _Known(with_writers, names, np.ones((len(rows), len(names)), bool)),
