@@ -63,9 +63,8 @@ def links(found: np.ndarray) -> np.ndarray:
     if not len(found):
         return np.zeros(0, LINK)
     # Near-copies tend to have the same least fingerprint, so `likeness` stands them side by side.
-    found = found[
-        np.lexsort((found["position"], found["text"], found["words"], found["likeness"], found["hash"]))
-    ]
+    order = np.lexsort((found["position"], found["text"], found["words"], found["likeness"], found["hash"]))
+    found = found[order]
     # A text that repeats a shingle is in the queue once; its repeats follow its first occurrence's links.
     new_hash = np.append(True, found["hash"][1:] != found["hash"][:-1])
     new_text = new_hash | np.append(True, found["text"][1:] != found["text"][:-1])
@@ -99,9 +98,8 @@ def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlap
     pairs, pair, hits = np.unique(linked["pair"], return_inverse=True, return_counts=True)
     texts = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
     # Most pairs share one stock phrase.
-    enough = hits >= np.maximum(
-        FEWEST_SHINGLES, LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SAMPLE / 1.5
-    )
+    expected = LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SAMPLE
+    enough = hits >= np.maximum(FEWEST_SHINGLES, expected / 1.5)
     linked, pair = linked[enough[pair]], pair[enough[pair]]
 
     is_copy, passages = np.zeros(len(pairs), bool), []
@@ -111,9 +109,8 @@ def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlap
         # On average the shared words go on for one sampling gap beyond the outermost shingles.
         start = np.where(start < 3 * SAMPLE, 0, start - SAMPLE)
         stop = np.where(stop > length - 3 * SAMPLE, length, stop + SAMPLE)
-        is_copy |= (
-            np.bincount(owner, stop - start, minlength=len(pairs)) >= copy_share * words[texts[:, side]]
-        )
+        shared_words = np.bincount(owner, stop - start, minlength=len(pairs))
+        is_copy |= shared_words >= copy_share * words[texts[:, side]]
         passages.append(np.column_stack([texts[owner, side], texts[owner, 1 - side], start, stop, owner]))
     found = np.vstack(passages)
     in_copy, long = is_copy[found[:, 4]], found[:, 3] - found[:, 2] >= passage_words
@@ -180,11 +177,6 @@ def among(pairs: np.ndarray, others: np.ndarray) -> NDArray[np.bool_]:
     """Which rows begin with two texts that are one of the other pairs, in either order."""
     ours, theirs = (each[:, :2].min(axis=1) << 32 | each[:, :2].max(axis=1) for each in (pairs, others))
     return np.isin(ours, theirs)
-
-
-def shared_passages(passages: np.ndarray, work: Rows) -> dict[int, Cuts]:
-    """The ranges of words that each text shares with another work."""
-    return ranges_by_text(passages[work[passages[:, 0]] != work[passages[:, 1]]])
 
 
 def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:

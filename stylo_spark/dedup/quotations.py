@@ -4,17 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stylo_spark.dedup.overlaps import (
-    Overlaps,
-    among,
-    merged_ranges,
-    ranges_by_text,
-    shared_passages,
-    size_of,
-)
+from stylo_spark.dedup.overlaps import Overlaps, among, merged_ranges, ranges_by_text, size_of
 from stylo_spark.dedup.works import TRIVIAL_WORDS
-from stylo_spark.kernels.compiled import Rows
-from stylo_spark.kernels.ranking import NOBODY
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.counting import Cuts
 
 # Beyond this length, an edition may add a tenth to a text, as an introduction or notes.
@@ -34,7 +26,7 @@ def left_out(
 
 
 def cuts_of(found: Overlaps, quoted: dict[int, Cuts], work: Rows) -> dict[int, Cuts]:
-    shared = shared_passages(found.passages, work)
+    shared = ranges_by_text(found.passages[work[found.passages[:, 0]] != work[found.passages[:, 1]]])
     return shared | {text: merged_ranges([*ranges, *shared.get(text, ())]) for text, ranges in quoted.items()}
 
 

@@ -19,10 +19,9 @@ def own_words(counter: Counter, texts: Sequence[str]) -> tuple[Counts, Counts]:
     What two of the others share is left only in the earlier, so that a second copy adds nothing.
     """
     counts = counter.count(texts)
-    cuts = _shared(counts)
-    return counts, counter.count(
-        texts, [cuts.get(text, ()) for text in range(len(texts))]
-    ) if cuts else counts
+    if not (cuts := _shared(counts)):
+        return counts, counts
+    return counts, counter.count(texts, [cuts.get(text, ()) for text in range(len(texts))])
 
 
 def _shared(counts: Counts) -> dict[int, Cuts]:

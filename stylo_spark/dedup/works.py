@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from stylo_spark.kernels.compiled import Rows
-from stylo_spark.kernels.ranking import NOBODY
+from stylo_spark.kernels.compiled import NOBODY, Rows
 
 TRIVIAL_WORDS = 50  # Texts under this, such as "Many thanks.", are the same by chance or by convention.
 
@@ -53,9 +52,8 @@ def join_works(
     # A story that two collections print joins one of them. It does not make the collections one work.
     joins = (original[lesser] == greater) | (2 * words[lesser] >= words[greater])
     ends = np.append(np.arange(n), lesser[joins]), np.append(labelled_work, greater[joins])
-    _, component = connected_components(
-        coo_array((np.ones(len(ends[0])), ends), shape=(n, n)), directed=False
-    )
+    graph = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
+    _, component = connected_components(graph, directed=False)
     chief = by_standing[first_with_same(component[by_standing])][standing]
     return Works(first_with_same(component), original, chief)
 

@@ -11,6 +11,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+NOBODY = -1  # where a text's or an author's number is expected
+
 U = np.uint64  # unsigned indices spare numba its check for negative ones
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]

@@ -1,9 +1,7 @@
 """The few largest of many values: the leading authors, and the strongest evidence."""
 
-from stylo_spark.kernels.compiled import F64, I64, Sparse, compiled
+from stylo_spark.kernels.compiled import F64, I64, NOBODY, Sparse, compiled
 from stylo_spark.kernels.search import add_row, insert
-
-NOBODY = -1  # where a text's or an author's number is expected
 
 
 @compiled

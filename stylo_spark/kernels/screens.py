@@ -29,7 +29,7 @@ class Screen(NamedTuple):
 
 
 def screen_of(queries: Sparse, targets: Sparse, width: int, overlap: bool, narrow: bool) -> Screen:
-    """With `overlap`, no value may be negative."""
+    """Prepares the low-precision filter of pairs. With `overlap`, no value may be negative."""
     entries, kind = np.diff(targets[0]), np.int16 if narrow else np.float32
     # Moving weight between the two sides of a column changes no product, and can shorten both a lot.
     balance = np.ones(width) if overlap else (_squares(targets, width) / _squares(queries, width)) ** 0.25

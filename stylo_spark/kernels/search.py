@@ -24,6 +24,7 @@ def sum_row(tile: np.ndarray, matrix: Sparse, row: int, overlap: bool, out: np.n
 def sum_entries(
     tile: np.ndarray, matrix: Sparse, start: int, stop: int, overlap: bool, out: np.ndarray
 ) -> None:
+    """Sums the products, or the minima, of a run of the matrix's entries with each text of the tile."""
     _, columns, values = matrix
     addresses = tile.ctypes.data, columns.ctypes.data, values.ctypes.data, out.ctypes.data
     if overlap:
@@ -78,6 +79,7 @@ def add_row(matrix: Sparse, row: int, factor: float, dense: F64) -> None:
 
 @compiled
 def sum_of_pair(weights: F64, targets: Sparse, target: int, overlap: bool) -> float:
+    """Sums the products, or the minima, of a query's dense weights with one target's values."""
     starts, columns, values = targets
     # Four sums take turns, so that no addition waits for the last.
     first = second = third = fourth = 0.0

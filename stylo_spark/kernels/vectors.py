@@ -134,6 +134,8 @@ def at_most(_: Any, values: Any, bars: Any, row: Any) -> Any:
 
 @_intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
+    """Gives the position of the lowest bit that is set."""
+
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
@@ -142,6 +144,8 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 @_intrinsic
 def prefetch(_: Any, address: Any) -> Any:
+    """Asks the processor to bring an address into its cache."""
+
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         pointer, i32 = ir.PointerType(ir.IntType(8)), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])

@@ -83,11 +83,10 @@ def _square(run: StoredRun, method: Method) -> F64:
 def network(run: StoredRun, method: Method) -> Iterator[Line]:
     """Two texts that each chose the other have one edge, with the sum of the weights."""
     weights: Counter[tuple[str, ...]] = Counter()
+    linked = (pc.field("method") == method.name) & (pc.field("rank") <= LINKED)
     for url in run.result.parts.get("neighbours", []):
         rows = read_parts("neighbours", [url], ["doc_id", "neighbour_id", "rank", "method"])
-        for row in rows.filter(
-            (pc.field("method") == method.name) & (pc.field("rank") <= LINKED)
-        ).to_pylist():
+        for row in rows.filter(linked).to_pylist():
             weights[tuple(sorted((row["doc_id"], row["neighbour_id"])))] += LINKED + 1 - row["rank"]
     yield ["Source", "Target", "Type", "Weight"], ()
     for pair, weight in sorted(weights.items()):

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from stylo_spark.dedup import overlaps
 from stylo_spark.dedup.quotations import left_out
 from stylo_spark.dedup.works import TRIVIAL_WORDS, first_with_same, join_works
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.kernels.shingles import Shingles
 from stylo_spark.markers.counting import Counts, Cuts
 from stylo_spark.markers.ragged import places_within
 from stylo_spark.markers.shards import load_shingles
 from stylo_spark.methods.distances.method import HeldOut
-from stylo_spark.methods.features.tally import Features, Rows, take
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.features.tally import Features, take
 from stylo_spark.methods.style.space import FOLDS
 from stylo_spark.saved.stored import StoredRun
 
@@ -99,9 +99,9 @@ class StoredCorpus:
 
         linked = overlaps.links(np.concatenate([ours, theirs]))
         found = overlaps.with_hidden_copies(overlaps.overlaps(linked, words, settings), words, settings)
-        copies, cuts = (
-            left_out(found, words, author, titles, works_of) if settings.passages else (found.copies, {})
-        )
+        copies, cuts = found.copies, dict[int, Cuts]()
+        if settings.passages:
+            copies, cuts = left_out(found, words, author, titles, works_of)
         joined = works_of(copies)
         texts = np.flatnonzero(np.isin(catalog.work, work[joined == joined[0]]))
         trained = texts[catalog.vouches[texts]]
@@ -112,8 +112,6 @@ class StoredCorpus:
 def _sorted_shingles(url: str) -> tuple[Shingles, Rows]:
     """In order of hash, and the row of each."""
     stored = load_shingles(url)
-    order, rows = (
-        np.argsort(stored.hashes),
-        np.repeat(np.arange(len(stored.sizes), dtype=np.int32), stored.sizes),
-    )
+    order = np.argsort(stored.hashes)
+    rows = np.repeat(np.arange(len(stored.sizes), dtype=np.int32), stored.sizes)
     return stored._replace(hashes=stored.hashes[order], positions=stored.positions[order]), rows[order]

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.errors import Damaged, InputError
+from stylo_spark.kernels.compiled import NOBODY
 from stylo_spark.markers.shards import shelf_at
 from stylo_spark.methods.distances.method import Method, Models
 from stylo_spark.methods.distances.registry import METHODS, chosen_methods
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.style.constants import FEWEST_WRITERS
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS
@@ -42,9 +42,8 @@ class StoredRun:
         self.methods = [name for name in METHODS if name in self.state.versions]  # the most trusted first
         self.has_style = any(METHODS[name].gives_verdicts for name in self.methods)
         self.cache = Cache(result.cache, result.keeps)
-        self.shelf = shelf_at(
-            next(path for path in result.keeps if path.startswith("counts/")).rpartition("/")[0]
-        )
+        counts = next(path for path in result.keeps if path.startswith("counts/"))
+        self.shelf = shelf_at(counts.rpartition("/")[0])
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -58,10 +57,8 @@ class StoredRun:
         keys = pa.Array.from_buffers(KEY, len(snapshot.ids), [None, pa.py_buffer(snapshot.keys)])
         texts = self.cache.locate(shelf, pa.chunked_array([keys])).append_column("doc_id", snapshot.ids)
         texts = texts.append_column("author", self.result.table("documents", ["author"])["author"])
-        catalog, fitted = (
-            Catalog.of(texts, self.cache.url(shelf.folder)),
-            self.state.fitted(self.result.cache),
-        )
+        catalog = Catalog.of(texts, self.cache.url(shelf.folder))
+        fitted = self.state.fitted(self.result.cache)
         repeat = (catalog.author != NOBODY) & ~snapshot.labelled.astype(bool)
         return replace(catalog, work=snapshot.work, fold=snapshot.fold, fitted=fitted, repeat=repeat)
 
@@ -69,9 +66,8 @@ class StoredRun:
     def current(self) -> tuple[Catalog, Sums]:
         """The texts under a model of style of this release, and the authors' sums."""
         if self.state.model_version == MODEL_VERSION:
-            return self.catalog, author_sums(
-                self.result.folder, self.state.shard_authors, len(self.catalog.authors)
-            )
+            sums = author_sums(self.result.folder, self.state.shard_authors, len(self.catalog.authors))
+            return self.catalog, sums
         self._folder = TemporaryDirectory(prefix="stylo-spark-")  # It lasts as long as this object.
         named = self.settings.models.reference
         try:
@@ -83,11 +79,9 @@ class StoredRun:
     @property
     def fitted(self) -> Fitted:
         """The files of a model of style of this release. It reads the texts only if it must fit one."""
-        return (
-            self.state.fitted(self.result.cache)
-            if self.state.model_version == MODEL_VERSION
-            else self.current[0].fitted
-        )
+        if self.state.model_version == MODEL_VERSION:
+            return self.state.fitted(self.result.cache)
+        return self.current[0].fitted
 
     def method(self, name: str) -> Method:
         """Gives one of the run's methods, with the run's settings and models."""
@@ -100,9 +94,8 @@ class StoredRun:
         rows = self.result.table("background")
         families, rates = np.array(rows["family"].to_pylist()), rows["probability"].to_numpy()
         background = {str(family): rates[families == family] for family in np.unique(families)}
-        return kind(
-            self.settings, Models(background, self.fitted if kind.gives_verdicts else self.catalog.fitted)
-        )
+        fitted = self.fitted if kind.gives_verdicts else self.catalog.fitted
+        return kind(self.settings, Models(background, fitted))
 
     def style_without(self, digest: np.uint64) -> StyleModel | None:
         """Gives the model that has not seen the label of the text with these words, if the run has one."""

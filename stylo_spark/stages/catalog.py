@@ -12,17 +12,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.shards import load_streams
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import BLOCK_OF, vectors_of
-from stylo_spark.methods.features.tally import Features, Rows, Tally, stack, take
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.methods.features.tally import Features, Tally, stack, take
 from stylo_spark.methods.style.space import FOLDS, fold_of
 from stylo_spark.stages.fitted import Fitted, unpack
-from stylo_spark.stages.tasks import runs_of
+from stylo_spark.stages.tasks import batches_of, runs_of
 from stylo_spark.store import files
 from stylo_spark.store.arrays import load_arrays
 
@@ -54,9 +54,8 @@ class Catalog:
         author = pc.index_in(texts["author"], authors).fill_null(NOBODY).to_numpy()
         ids, zeros = texts["doc_id"].combine_chunks(), np.zeros(len(texts), np.int8)
         places = numbers, numbers, numbers, list[str](), counts_url
-        return cls(ids, authors, author, numbers, zeros, *places, Fitted(""), zeros > 0).relocated(
-            numbers, texts
-        )
+        unplaced = cls(ids, authors, author, numbers, zeros, *places, Fitted(""), zeros > 0)
+        return unplaced.relocated(numbers, texts)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -130,7 +129,7 @@ class Catalog:
         """Tasks of whole shards."""
         members = [texts for _, texts in self.by_shard(numbers)]
         costs = np.array([self.words[texts].sum() + 1 for texts in members])
-        return [np.concatenate([members[i] for i in run]) for run in runs_of(costs, TASK_WORDS, partitions)]
+        return [np.concatenate(batch) for batch in batches_of(members, costs, TASK_WORDS, partitions)]
 
     def block_tasks(self, numbers: Rows, most: int, partitions: int) -> list[Rows]:
         """Tasks of at most so many texts, from as few shards as may be."""
@@ -138,22 +137,20 @@ class Catalog:
         return [ordered[run] for run in runs_of(np.ones(len(ordered)), most, partitions)]
 
     def streams(self, numbers: Rows) -> Streams:
-        parts = groups(self.shard[numbers])
-        taken = [
-            load_streams(self.shard_url(self.shard[numbers[rows[0]]])).take(self.row[numbers[rows]])
-            for rows in parts
-        ]
+        parts, taken = groups(self.shard[numbers]), []
+        for members in parts:
+            stored = load_streams(self.shard_url(self.shard[numbers[members[0]]]))
+            taken.append(stored.take(self.row[numbers[members]]))
         taken = [part.trimmed() for part in taken] if len(taken) > 1 else taken
         return Streams.joined(taken).take(np.argsort(np.concatenate(parts)))
 
     def features(self, numbers: Rows, families: Sequence[str]) -> Features:
         parts, blocks = groups(self.shard[numbers]), []
+        made = [name for name in families if name in MADE]
         for members in parts:
-            shard, made = int(self.shard[numbers[members[0]]]), [name for name in families if name in MADE]
+            shard, rows = int(self.shard[numbers[members[0]]]), self.row[numbers[members]]
             block = self.fitted.grams().profile(self.streams(numbers[members]), made) if made else {}
-            block |= {
-                name: self._tally(shard, name)[self.row[numbers[members]]] for name in set(families) - MADE
-            }
+            block |= {name: self._tally(shard, name)[rows] for name in set(families) - MADE}
             blocks.append({family: block[family] for family in families})
         return take(stack(blocks), np.argsort(np.concatenate(parts)))
 

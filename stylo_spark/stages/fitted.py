@@ -78,10 +78,8 @@ _small, _shared = lru_cache(maxsize=4)(load_arrays), lru_cache(maxsize=2)(_part)
 
 @lru_cache(maxsize=FOLDS + 1)
 def _style(fitted: Fitted, fold: int) -> StyleModel:
-    population, space = (
-        _shared(Population, fitted.url("population")),
-        _part(Space, fitted.url(f"space-{fold}")),
-    )
+    population = _shared(Population, fitted.url("population"))
+    space = _part(Space, fitted.url(f"space-{fold}"))
     calibrations = _part(dict[str, Calibration], fitted.url(f"calibration-{fold}"))
     return StyleModel(fitted.grams(), population, space, **calibrations)
 
@@ -98,10 +96,8 @@ def pack(features: Features) -> Arrays:
 
 def unpack(arrays: Arrays) -> Features:
     """Undoes `pack`."""
-    families = [name.removesuffix(".totals") for name in arrays if name.endswith(".totals")]
-    return {
-        family: Tally(
-            unpack_matrix(family, arrays), arrays[f"{family}.totals"].copy(), arrays.get(f"{family}.norms")
-        )
-        for family in families
-    }
+    features = {}
+    for family in (name.removesuffix(".totals") for name in arrays if name.endswith(".totals")):
+        totals, norms = arrays[f"{family}.totals"].copy(), arrays.get(f"{family}.norms")
+        features[family] = Tally(unpack_matrix(family, arrays), totals, norms)
+    return features

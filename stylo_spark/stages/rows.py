@@ -3,10 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.methods.answers.evidence import Evidence
 from stylo_spark.methods.answers.verdicts import NAMED, REASONS, Verdicts
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
 
 Columns = dict[str, np.ndarray]  # text columns hold numbers, to be looked up when the rows are written
 
@@ -36,19 +35,11 @@ def verdict_rows(texts: Rows, known: Rows, verdicts: Verdicts) -> Columns:
 
 
 def evidence_rows(texts: Rows, verdicts: Verdicts, found: Evidence) -> Columns:
-    rates = dict(
-        zip(("text_rate", "best_rate", "runner_up_rate"), np.moveaxis(found.rates, 2, 0), strict=True)
-    )
+    text, best, runner_up = np.moveaxis(found.rates, 2, 0)
+    rates = {"text_rate": text, "best_rate": best, "runner_up_rate": runner_up}
     sides = {"best_author": verdicts.best, "runner_up": verdicts.runner_up}
-    return ranked(
-        found.markers != NOBODY,
-        doc_id=texts,
-        marker=found.markers,
-        view=found.markers,
-        weight=found.weights,
-        **sides,
-        **rates,
-    )
+    markers = {"marker": found.markers, "view": found.markers, "weight": found.weights}
+    return ranked(found.markers != NOBODY, doc_id=texts, **markers, **sides, **rates)
 
 
 def spelled_out(parts: list[Columns], ids: pa.Array, authors: pa.Array, **others: pa.Array) -> pa.Table:
@@ -73,10 +64,8 @@ def looked_up(values: pa.Array, numbers: Rows) -> pa.DictionaryArray:
         # Parquet writes the whole dictionary into every file.
         used = np.zeros(len(values), bool)
         used[numbers] = True
-        values, numbers = (
-            values.filter(used),
-            np.where(numbers == NOBODY, NOBODY, np.cumsum(used, dtype=np.int32)[numbers] - 1),
-        )
+        values = values.filter(used)
+        numbers = np.where(numbers == NOBODY, NOBODY, np.cumsum(used, dtype=np.int32)[numbers] - 1)
     return pa.DictionaryArray.from_arrays(pa.array(numbers, mask=numbers == NOBODY), values, safe=False)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from stylo_spark.methods.features.tally import Rows
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.store.tables import SCHEMAS, table_of
 
 Key = tuple[str, str, str]  # task, method, metric
@@ -29,6 +29,11 @@ class Scores:
     def count(self, key: tuple[str, str], counts: NDArray[np.int64]) -> None:
         """Adds counts that are not by author."""
         self.others[key] = self.others.get(key, 0) + counts
+
+    def rate(self, key: Key) -> float | None:
+        """Gives the successes over the trials of all authors, or None if there were no trials."""
+        successes, trials = self.counts.get(key, np.zeros((2, 1))).sum(axis=1)
+        return successes / trials if trials else None
 
     @classmethod
     def total(cls, n_authors: int, parts: Iterable["Scores"]) -> "Scores":

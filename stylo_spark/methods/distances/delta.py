@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.compiled import F64, Rows
 from stylo_spark.kernels.held_out import held_out_sums
 from stylo_spark.methods.distances.method import Comparison, Models
 from stylo_spark.methods.distances.word_lists import WordListMethod
-from stylo_spark.methods.features.tally import Features, Rows, Tally, every_column, row_sums, with_values
+from stylo_spark.methods.features.tally import Features, Tally, every_column, row_sums, with_values
 from stylo_spark.methods.features.vocabulary import TOKENS
 from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, sparse
 from stylo_spark.settings import Section, Settings
@@ -31,7 +31,7 @@ class CosineOptions(Section):
 
 
 def words_for(coverage: F64) -> int:
-    """It rests on the fitted models alone, so it changes only on a night that must search afresh anyway."""
+    """Chooses the size of Cosine Delta's word list from the fitted models, so it changes only with them."""
     in_use = coverage.sum()  # how many different words of the vocabulary the average text has
     return int(np.clip(round(WORDS_FOR_EACH_IN_USE * in_use, -2), FEWEST_COSINE_WORDS, MOST_COSINE_WORDS))
 

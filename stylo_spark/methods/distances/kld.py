@@ -14,10 +14,10 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
-from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.compiled import F64, Rows
 from stylo_spark.kernels.held_out import log_likelihoods
 from stylo_spark.methods.distances.method import Comparison, Models, OneClassMethod
-from stylo_spark.methods.features.tally import Features, Rows, Tally, every_column, row_sums, with_values
+from stylo_spark.methods.features.tally import Features, Tally, every_column, row_sums, with_values
 from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, sparse
 from stylo_spark.settings import Section, Settings
 
@@ -54,9 +54,8 @@ class _Kld(OneClassMethod):
     def targets(self, texts: Features, fold: int = 0) -> Targets:
         tally = texts[self._family]
         values = np.log2(1 + tally.counts.data / self._prior[tally.counts.indices])
-        return Targets(
-            with_values(tally.counts, values), np.log2(tally.totals + self._mu), np.ones(len(tally))
-        )
+        offsets = np.log2(tally.totals + self._mu)
+        return Targets(with_values(tally.counts, values), offsets, np.ones(len(tally)))
 
     def to_authors(self, given: Comparison) -> F64:
         queries = self.queries(given.texts)
@@ -86,10 +85,8 @@ class _Kld(OneClassMethod):
         """The distance from each claimed author or, given everyone's sum, from all the others."""
         authors, held = given.authors[self._family], given.held.sums[self._family]
         distinct, slots = np.unique(claimed, return_inverse=True)
-        counts, totals = (
-            authors.counts[distinct].astype(float).toarray(),
-            authors.totals[distinct].astype(float),
-        )
+        counts = authors.counts[distinct].astype(float).toarray()
+        totals = authors.totals[distinct].astype(float)
         if everyone:
             counts, totals = everyone.counts.toarray() - counts, everyone.totals - totals
         held_starts = np.searchsorted(given.held.texts, np.arange(len(queries) + 1))
@@ -152,7 +149,5 @@ class KldMixed(OneClassMethod):
         return Targets(values, offsets, np.ones(len(offsets)))
 
     def to_everyone_else(self, given: Comparison, everyone: Features, texts: Rows, claimed: Rows) -> F64:
-        return np.sum(
-            [weight * part.to_everyone_else(given, everyone, texts, claimed) for weight, part in self._parts],
-            axis=0,
-        )
+        each = [w * part.to_everyone_else(given, everyone, texts, claimed) for w, part in self._parts]
+        return np.sum(each, axis=0)

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.compiled import F64, Rows
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.families.family import Background
 from stylo_spark.methods.features.scaling import Scaling
-from stylo_spark.methods.features.tally import Features, Rows
+from stylo_spark.methods.features.tally import Features
 from stylo_spark.methods.features.vocabulary import Vocabulary
 from stylo_spark.methods.search.pairs import Queries, Targets, all_pairs, given_pairs
 from stylo_spark.methods.style.model import StyleModel
@@ -41,13 +41,8 @@ class HeldOut:
         works, entries = np.flatnonzero(kept), kept[self.works]
         places = authors.searchsorted(self.authors[works])
         numbers = works.searchsorted(self.works[entries])
-        return HeldOut(
-            {family: self.sums[family][works] for family in families},
-            places,
-            self.emptied[works],
-            self.texts[entries],
-            numbers,
-        ), works
+        sums = {family: self.sums[family][works] for family in families}
+        return HeldOut(sums, places, self.emptied[works], self.texts[entries], numbers), works
 
     def put(self, distances: F64, held_out: F64) -> F64:
         """The distances to whole authors, with those to authors without the text's work in their places."""
@@ -108,9 +103,8 @@ class Method(ABC):
 
     def __init__(self, settings: Settings, models: Models) -> None:
         table = getattr(settings, self.section, {})
-        self.options: Any = self.Options(
-            **{key: table[key] for key in self.Options.model_fields if key in table}
-        )
+        own = {key: table[key] for key in self.Options.model_fields if key in table}
+        self.options: Any = self.Options(**own)
         self.models = models
 
     @abstractmethod

@@ -13,15 +13,7 @@ from stylo_spark.methods.features.grams import families_of
 from stylo_spark.methods.features.vocabulary import TOKENS
 
 # The most trusted first. Where there are no verdicts, the report shows the first that was computed.
-_ALL: list[type[Method]] = [
-    Whitened,
-    CosineDelta,
-    Burrows,
-    KldWords,
-    KldMixed,
-    KldPairs,
-    KldTags,
-]
+_ALL: list[type[Method]] = [Whitened, CosineDelta, Burrows, KldWords, KldMixed, KldPairs, KldTags]
 METHODS = {each.name: each for each in _ALL}
 
 
@@ -30,9 +22,8 @@ def chosen_methods(names: Sequence[str]) -> list[type[Method]]:
     asked = [name.strip().lower() for name in names]
     for name in asked:
         if name not in METHODS:
-            raise InputError(
-                f"unknown method {name!r}{did_you_mean(name, METHODS)} There are {', '.join(METHODS)}"
-            )
+            hint = did_you_mean(name, METHODS)
+            raise InputError(f"unknown method {name!r}{hint} There are {', '.join(METHODS)}")
     return [method for name, method in METHODS.items() if name in asked or not asked]
 
 
@@ -48,11 +39,8 @@ class Needs(NamedTuple):
         """Gathers them. `blocks` are those that verdicts would rest on."""
         needed = {family for method in methods for family in method.families}
         verdicts = any(method.gives_verdicts for method in methods)
-        return cls(
-            [family for family in FAMILIES if family in needed],
-            bool(needed - FAMILIES.keys()),
-            blocks if verdicts else (),
-        )
+        markers = [family for family in FAMILIES if family in needed]
+        return cls(markers, bool(needed - FAMILIES.keys()), blocks if verdicts else ())
 
     @property
     def families(self) -> list[str]:

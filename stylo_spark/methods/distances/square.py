@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.compiled import F64, Rows
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.distances.method import Method
-from stylo_spark.methods.features.tally import Features, Rows, take
+from stylo_spark.methods.features.tally import Features, take
 from stylo_spark.methods.search.pairs import all_pairs
 
 
 def square_distances(method: Method, texts: Features, folds: Rows) -> F64:
     """The mean of the two directions, which differ under relative entropy and between folds."""
+    if not method.folded:
+        folds = np.zeros_like(folds)
     distances = np.empty((len(folds), len(folds)))
-    for rows in groups(folds * method.folded):
-        fold = int(folds[rows[0]] * method.folded)
+    for rows in groups(folds):
+        fold = int(folds[rows[0]])
         distances[rows] = all_pairs(method.queries(take(texts, rows), fold), method.targets(texts, fold))
     distances += distances.T
     distances /= 2

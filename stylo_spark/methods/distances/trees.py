@@ -23,9 +23,8 @@ def ward(euclidean: F64) -> list[Fork]:
     """From distances in SciPy's condensed form."""
     from scipy.cluster.hierarchy import linkage
 
-    return [
-        Fork((int(one), int(other)), height) for one, other, height, _ in linkage(euclidean, "ward").tolist()
-    ]
+    merges = linkage(euclidean, "ward").tolist()
+    return [Fork((int(one), int(other)), height) for one, other, height, _ in merges]
 
 
 def ward_d(distances: F64) -> list[Fork]:

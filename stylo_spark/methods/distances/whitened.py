@@ -29,9 +29,8 @@ class Whitened(Method):
     def queries(self, texts: Features, fold: int) -> Queries:
         whitening, vectors = self.models.fitted.style(fold).space.whitenings[WORDS], texts[WORD_VECTORS]
         pulls = whitening.pulls(vectors) / whitening.norms(vectors)[:, None]
-        return Queries(
-            every_column(pulls), np.ones(len(pulls)), (pulls * whitening.centre).sum(axis=1), dense=True
-        )
+        shifts = (pulls * whitening.centre).sum(axis=1)
+        return Queries(every_column(pulls), np.ones(len(pulls)), shifts, dense=True)
 
     def targets(self, texts: Features, fold: int) -> Targets:
         vectors = texts[WORD_VECTORS]

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.methods.distances.method import Method
-from stylo_spark.methods.features.tally import Rows
 
 # They span the settings that stylometric studies commonly report.
 WORDS = (100, 200, 300, 500, 1000, 2000)

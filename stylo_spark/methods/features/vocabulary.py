@@ -22,9 +22,8 @@ def spread_of(texts: Streams, excluded: Sequence[str]) -> pa.Table:
     """For each word: the passages that have it, and its count."""
     tokens, whole = texts.vocabulary, texts.counts(passages_in(texts.lengths))
     spread, counts = column_moments(whole)[:2].astype(np.int64, order="C")
-    table = pa.table({"token": tokens, "spread": spread, "count": counts}).filter(
-        (spread > 0) & are_words(tokens)
-    )
+    table = pa.table({"token": tokens, "spread": spread, "count": counts})
+    table = table.filter((spread > 0) & are_words(tokens))
     return table.filter(pc.invert(pc.is_in(table["token"], pa.array(excluded, pa.string()))))
 
 
@@ -34,7 +33,7 @@ def add_spreads(tables: Sequence[pa.Table]) -> pa.Table:
     return pa.table({"token": summed["token"], "spread": summed["spread_sum"], "count": summed["count_sum"]})
 
 
-def most_widespread(spreads: pa.Table, size: int) -> pa.Table:
+def top_words(spreads: pa.Table, size: int) -> pa.Table:
     order = [("spread", "descending"), ("count", "descending"), ("token", "ascending")]
     return spreads.take(pc.select_k_unstable(spreads, size, order))
 

@@ -55,14 +55,8 @@ class Attribution:
         shares = word_shares(probabilities.argmax(axis=1), words, probabilities.shape[1])
         low, high = np.quantile(plausible_shares, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
         margin = max(margin, LEAST_MARGIN)
-        return cls(
-            probabilities,
-            shares,
-            np.clip(low - margin, 0, shares),
-            np.clip(high + margin, shares, 1),
-            metrics,
-            windows,
-        )
+        low, high = np.clip(low - margin, 0, shares), np.clip(high + margin, shares, 1)
+        return cls(probabilities, shares, low, high, metrics, windows)
 
 
 def word_shares(author: Array, words: Array, n_authors: int) -> Array:
@@ -72,9 +66,8 @@ def word_shares(author: Array, words: Array, n_authors: int) -> Array:
 def confusion(author: Array, predicted: Array, words: Array) -> Array:
     """(true, predicted): the share of each author's words that went to each author."""
     n_authors = author.max() + 1
-    return np.array(
-        [word_shares(predicted[author == a], words[author == a], n_authors) for a in range(n_authors)]
-    )
+    rows = [word_shares(predicted[author == a], words[author == a], n_authors) for a in range(n_authors)]
+    return np.array(rows)
 
 
 def held_out_metrics(solo: Solo, fold: Array, predicted: Array) -> dict[str, float]:

@@ -12,13 +12,7 @@ from stylo_spark.methods.paragraphs.contests import ContestResult, contests_of, 
 from stylo_spark.methods.paragraphs.markov import ParagraphScores, segment
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
 from stylo_spark.methods.paragraphs.review import Review
-from stylo_spark.methods.paragraphs.rows import (
-    Array,
-    Paragraphs,
-    Solo,
-    folds_by_group,
-    works_or_stretches,
-)
+from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo, folds_by_work
 from stylo_spark.methods.style.model import StyleModel
 
 FOLDS = 5
@@ -87,9 +81,8 @@ class ScoreCalibration:
 
     def evidence(self, scores: Array, words: Array) -> ParagraphScores:
         strengths, steadiness = _by_length(words)
-        return ParagraphScores(
-            scores @ self.projection * steadiness[:, None], strengths, self.centres, self.bias_variance
-        )
+        projected = scores @ self.projection * steadiness[:, None]
+        return ParagraphScores(projected, strengths, self.centres, self.bias_variance)
 
 
 def _by_length(words: Array) -> tuple[Array, Array]:
@@ -111,32 +104,24 @@ class ChainModel:
         features = ParagraphFeatures.of(solo.passages, english)
         counts, words = features.count(solo.passages), solo.passages.words
         rows = (solo.author, solo.work, words)
-        folds = folds_by_group(solo.author, works_or_stretches(*rows, FOLDS), words, FOLDS)
+        folds = folds_by_work(*rows, FOLDS)
         across = held_out_scores(counts, *rows, folds)
         within = held_out_scores(counts, *rows, _thirds(solo.author, solo.work))
-        return cls(
-            features,
-            Classifier.fit(counts, *rows),
-            ScoreCalibration.fit(across, within, *rows),
-            Review.fit(solo, reference),
-            held_out_metrics(solo, folds, across.argmax(axis=1)),
-        )
+        classifier, calibration = Classifier.fit(counts, *rows), ScoreCalibration.fit(across, within, *rows)
+        metrics = held_out_metrics(solo, folds, across.argmax(axis=1))
+        return cls(features, classifier, calibration, Review.fit(solo, reference), metrics)
 
     def attribute(self, text: Paragraphs, seed: int) -> Attribution:
         evidence = self.calibration.evidence(self.classifier.scores(self.features.count(text)), text.words)
         found = segment(evidence, text.words, random := np.random.default_rng(seed))
         if self.review:
             found = self.review.revised(found, text, random)
-        metrics = {
-            **self.metrics,
-            "rate_of_change": found.changes / max(len(text) - 1, 1),
-            "single_author_probability": found.single_author,
-        }
-        margin = MARGIN * np.linalg.norm(text.words / text.words.sum()) * (1 - found.single_author)
+        rate = found.changes / max(len(text) - 1, 1)
+        metrics = self.metrics | {"rate_of_change": rate, "single_author_probability": found.single_author}
+        margin = float(MARGIN * np.linalg.norm(text.words / text.words.sum()) * (1 - found.single_author))
         windows = WindowScores.of_paragraphs(found.log_likelihoods, text.words)
-        return Attribution.of(
-            found.probabilities, text.words, found.plausible_shares, metrics, float(margin), windows
-        )
+        shares = found.plausible_shares
+        return Attribution.of(found.probabilities, text.words, shares, metrics, margin, windows)
 
 
 class Chain(ParagraphMethod):

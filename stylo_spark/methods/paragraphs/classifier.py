@@ -37,9 +37,8 @@ class ParagraphFeatures:
         words, topical = _words(passages, english)
         distinct, index = np.unique(words, return_inverse=True)
         counts = np.bincount(index, np.bincount(passages.tokens, minlength=len(words)) * ~topical)
-        return cls(
-            english, distinct[np.argsort(-counts, kind="stable")[: min(KNOWN_WORDS, (counts > 1).sum())]]
-        )
+        commonest = np.argsort(-counts, kind="stable")[: min(KNOWN_WORDS, (counts > 1).sum())]
+        return cls(english, distinct[commonest])
 
     def count(self, passages: Paragraphs) -> list[KeyedCounts]:
         words, topical = _words(passages, self.english)
@@ -62,11 +61,9 @@ class ParagraphFeatures:
 
 
 def _words(passages: Paragraphs, english: bool) -> tuple[Keys, Array]:
-    topical = ("NN", "CD") if english else ("NNP",)
-    return (
-        keys_of(word for word, _ in passages.types),
-        np.array([tag.startswith(topical) for _, tag in passages.types], bool),
-    )
+    prefixes = ("NN", "CD") if english else ("NNP",)
+    topical = np.array([tag.startswith(prefixes) for _, tag in passages.types], bool)
+    return keys_of(word for word, _ in passages.types), topical
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ def summarise(outcomes: Sequence[ContestResult]) -> dict[str, float]:
     """One contest's figures, pooled over its folds: a fold may hold no paragraph of the author's."""
     counts = np.sum([outcome.counts for outcome in outcomes], axis=0)
     figures = {}
-    for prefix, side in (("", 1), ("reference_", 0))[: 1 + outcomes[0].contest.paired]:
+    sides = {"": 1, "reference_": 0} if outcomes[0].contest.paired else {"": 1}
+    for prefix, side in sides.items():
         hits, wanted, given = counts[side, side], counts[side].sum(), counts[:, side].sum()
         figures[f"{prefix}f"] = 2 * hits / (wanted + given)
         figures[f"{prefix}precision"] = hits / max(given, 1)

@@ -23,9 +23,8 @@ def word_counts(texts: Iterable[Tagged]) -> Counter[str]:
 def is_foreign(questioned: Counter[str], solo: Counter[str]) -> bool:
     """In any text of its language, an author's commonest words are common. A few lines cannot show that."""
     commonest = [word for word, _ in solo.most_common(COMMONEST)]
-    return questioned.total() >= FEWEST_WORDS and _rate(questioned, commonest) < FOREIGN_SHARE * _rate(
-        solo, commonest
-    )
+    too_rare = _rate(questioned, commonest) < FOREIGN_SHARE * _rate(solo, commonest)
+    return questioned.total() >= FEWEST_WORDS and too_rare
 
 
 def _rate(counts: Counter[str], words: Iterable[str]) -> float:

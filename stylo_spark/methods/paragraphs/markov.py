@@ -114,12 +114,9 @@ def segment(evidence: ParagraphScores, words: Array, random: np.random.Generator
     probabilities **= PARAGRAPH_DISCOUNT
     drawn = np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS)
     shares = np.array([draw_shares(evidence, fits[index], words, random) for index in drawn])
-    return Segmentation(
-        probabilities / probabilities.sum(axis=1, keepdims=True),
-        shares,
-        changes=float(weights @ [hmm.changes for hmm in fits]),
-        log_likelihoods=evidence.log_likelihoods(evidence.centres),
-    )
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    changes = float(weights @ [hmm.changes for hmm in fits])
+    return Segmentation(probabilities, shares, changes, evidence.log_likelihoods(evidence.centres))
 
 
 def fit_hmm(evidence: ParagraphScores, authors: list[int], phases: int, first_rate: float) -> HmmFit:
@@ -142,9 +139,8 @@ def fit_hmm(evidence: ParagraphScores, authors: list[int], phases: int, first_ra
             break
         previous = log_evidence
         observed = (posterior.T * strengths) @ evidence.scores / seen[:, None]
-        means = _kept_apart(
-            centres + (observed - centres) * (worth / precision)[:, None], centres, seen, evidence.separation
-        )
+        shrunk = centres + (observed - centres) * (worth / precision)[:, None]
+        means = _kept_apart(shrunk, centres, seen, evidence.separation)
         # Each author's rate of leaving is drawn toward the text's, as if by two more runs.
         pooled = (moves.sum() + 0.5) / (len(strengths) + 5)
         rates = (moves.sum(axis=1) + 2) / (posterior.sum(axis=0) + 2 / pooled)

@@ -17,9 +17,8 @@ def chosen_paragraph_methods(settings: Settings, strict: bool) -> list[Paragraph
     asked = [name.strip().lower() for name in settings.methods]
     if unknown := [name for name in asked if name not in PARAGRAPH_METHODS]:
         if strict:
-            raise InputError(
-                f"{unknown[0]!r} is not a method for paragraphs; choose {' or '.join(PARAGRAPH_METHODS)}"
-            )
+            choices = " or ".join(PARAGRAPH_METHODS)
+            raise InputError(f"{unknown[0]!r} is not a method for paragraphs; choose {choices}")
         log.warning(f"Passing over {', '.join(unknown)} in the settings: not for paragraphs")
     chosen = [name for name in PARAGRAPH_METHODS if name in asked] or list(PARAGRAPH_METHODS)
     return [PARAGRAPH_METHODS[name](settings) for name in chosen]

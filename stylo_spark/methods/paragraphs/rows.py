@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -65,10 +65,8 @@ class Paragraphs:
             row_of_word = np.searchsorted(starts, text.word_spans[:, 0], "right") - 1
             words.append(np.bincount(row_of_word, minlength=len(starts)))
             first_row += len(starts)
-        text_of_row = np.repeat(np.arange(len(texts)), [len(counts) for counts in words])
-        return cls(
-            list(types), np.concatenate(tokens), np.concatenate(rows), np.concatenate(words), text_of_row
-        )
+        origin = np.repeat(np.arange(len(texts)), [len(counts) for counts in words])
+        return cls(list(types), np.concatenate(tokens), np.concatenate(rows), np.concatenate(words), origin)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -76,9 +74,7 @@ class Paragraphs:
     def select(self, keep: NDArray[np.bool_]) -> "Paragraphs":
         kept = keep[self.rows]
         rows = (np.cumsum(keep, dtype=np.int32) - 1)[self.rows[kept]]
-        return replace(
-            self, tokens=self.tokens[kept], rows=rows, words=self.words[keep], text=self.text[keep]
-        )
+        return Paragraphs(self.types, self.tokens[kept], rows, self.words[keep], self.text[keep])
 
     def tagword_keys(self, root: Root) -> Keys:
         """Of each type."""
@@ -152,6 +148,11 @@ def works_or_stretches(
             rows = rows[work[rows] == by_work.argmax()]
             part[rows] = np.arange(len(rows)) * stretches // len(rows)
     return np.unique(work * stretches + part, return_inverse=True)[1]
+
+
+def folds_by_work(author: Array, work: Array, words: Array, folds: int) -> Array:
+    """Gives each row a fold. Works stay whole, except one that is most of its author's text."""
+    return folds_by_group(author, works_or_stretches(author, work, words, folds), words, folds)
 
 
 def folds_by_group(author: Array, group: Array, words: Array, folds: int) -> Array:

@@ -12,14 +12,7 @@ from stylo_spark.markers.tagwords import Root
 from stylo_spark.methods.paragraphs.attribution import Attribution, confusion, held_out_metrics, word_shares
 from stylo_spark.methods.paragraphs.contests import ContestResult, contests_of, cross_table
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
-from stylo_spark.methods.paragraphs.rows import (
-    Array,
-    KeyedCounts,
-    Paragraphs,
-    Solo,
-    folds_by_group,
-    works_or_stretches,
-)
+from stylo_spark.methods.paragraphs.rows import Array, KeyedCounts, Paragraphs, Solo, folds_by_work
 from stylo_spark.settings import Settings
 
 Frequency = Literal["raw", "relative", "log-relative"]
@@ -81,10 +74,6 @@ def held_out_predictions(matrix: csr_matrix, label: Array, fold: Array) -> Array
     return predicted
 
 
-def grid_folds(author: Array, work: Array, words: Array) -> Array:
-    return folds_by_group(author, works_or_stretches(author, work, words, GRID_FOLDS), words, GRID_FOLDS)
-
-
 def mean_f(label: Array, predicted: Array) -> float:
     sides = [(label == one, predicted == one) for one in np.unique(label)]
     return float(np.mean([2 * (truth & given).sum() / (truth.sum() + given.sum()) for truth, given in sides]))
@@ -121,7 +110,7 @@ class TagwordSvm(ParagraphMethod):
 
     def try_variant(self, solo: Solo, variant: Transformation) -> GridResult:
         matrix, words = vectors(solo.passages, variant).matrix, solo.passages.words
-        fold = grid_folds(solo.author, solo.work, words)
+        fold = folds_by_work(solo.author, solo.work, words, GRID_FOLDS)
         predicted = held_out_predictions(matrix, solo.author, fold)
         errors, metrics = confusion(solo.author, predicted, words), held_out_metrics(solo, fold, predicted)
         return GridResult(variant, mean_f(solo.author, predicted), errors, metrics)
@@ -162,7 +151,7 @@ class TagwordSvm(ParagraphMethod):
             train, tested, label = rows & ~test, rows & test, solo.author == contest.author
             if not tested.any():
                 continue
-            inner = grid_folds(solo.author[train], group[train], solo.passages.words[train])
+            inner = folds_by_work(solo.author[train], group[train], solo.passages.words[train], GRID_FOLDS)
             scores = {
                 point: mean_f(label[train], held_out_predictions(matrix[train], label[train], inner))
                 for point, matrix in matrices.items()

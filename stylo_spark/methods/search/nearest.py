@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.compiled import F64, I64, Sparse
+from stylo_spark.kernels.compiled import F64, I64, Rows, Sparse
 from stylo_spark.kernels.nearest import keep_nearest
 from stylo_spark.kernels.screens import Screen, screen_of
-from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.search.pairs import Nearest, Queries, Targets, sparse
 
 TRIED_QUERIES, FEWEST_FOR_16_BITS = 128, 1000
@@ -59,24 +58,16 @@ def offer(lists: Nearest, mixtures: F64, queries: Stacked, targets: Stacked, num
     `lists` are (n_distances, n_queries, top), and `mixtures` (n_distances, n_parts).
     """
     n = len(queries.works)
+    sides = (queries.entries, queries.terms), (targets.entries, targets.terms)
+    identities = queries.works, targets.works, numbers.astype(np.int64)
 
     def search(rows: range, screen: Screen) -> int:
-        sides = (queries.entries, queries.terms), (targets.entries, targets.terms)
-        identities = queries.works, targets.works, numbers.astype(np.int64)
-        return keep_nearest(
-            *sides,
-            queries.overlap,
-            mixtures,
-            identities,
-            rows,
-            screen,
-            lists.distances,
-            lists.numbers,
-        )
+        found = lists.distances, lists.numbers
+        return keep_nearest(*sides, queries.overlap, mixtures, identities, rows, screen, *found)
 
     # Either screen gives the same lists. A few queries show whether the coarser lets too many pairs by.
     screened = partial(screen_of, queries.entries, targets.entries, queries.width, queries.overlap)
-    tried = min(n, TRIED_QUERIES) * (len(numbers) >= FEWEST_FOR_16_BITS)
+    tried = min(n, TRIED_QUERIES) if len(numbers) >= FEWEST_FOR_16_BITS else 0
     screen = screened(narrow=tried > 0)
     if tried and search(range(tried), screen) > MOST_WORKED * tried * len(numbers) * len(mixtures):
         screen = screened(narrow=False)

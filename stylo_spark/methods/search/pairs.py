@@ -11,11 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels import search as kernels
-from stylo_spark.kernels.compiled import F64, I64
-from stylo_spark.kernels.ranking import NOBODY, keep_highest
+from stylo_spark.kernels.compiled import F64, I64, NOBODY, Rows
+from stylo_spark.kernels.ranking import keep_highest
 from stylo_spark.kernels.search import aligned_zeros
 from stylo_spark.kernels.vectors import LANES_64
-from stylo_spark.methods.features.tally import Rows
 
 
 @dataclass
@@ -64,9 +63,8 @@ def given_pairs(queries: Queries, targets: Targets, rows: Rows, partners: Rows) 
     """The distance from query rows[i] to target partners[i], for each i."""
     sums, dense = np.empty(len(rows)), np.zeros((queries.weights.shape[1], 1))
     pairs = rows.astype(np.int64), partners.astype(np.int64)
-    kernels.sum_given_pairs(
-        sparse(queries.weights), sparse(targets.values), *pairs, queries.overlap, dense, sums
-    )
+    weights, values = sparse(queries.weights), sparse(targets.values)
+    kernels.sum_given_pairs(weights, values, *pairs, queries.overlap, dense, sums)
     offsets = queries.offsets[rows] + targets.offsets[partners]
     return offsets - targets.scales[partners] * (sums - queries.shifts[rows])
 
@@ -83,10 +81,8 @@ class Nearest:
         return cls(np.full((n, top), np.inf), np.full((n, top), NOBODY))
 
     def merged(self, other: "Nearest", top: int) -> "Nearest":
-        distances, numbers = (
-            np.hstack([self.distances, other.distances]),
-            np.hstack([self.numbers, other.numbers]),
-        )
+        distances = np.hstack([self.distances, other.distances])
+        numbers = np.hstack([self.numbers, other.numbers])
         order = np.lexsort((numbers, distances))[:, :top]
         return Nearest(np.take_along_axis(distances, order, 1), np.take_along_axis(numbers, order, 1))
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.kernels.compiled import NOBODY, Rows
 
 VOTERS = 5
 CONFIDENCES = ("high", "low", "unknown")
@@ -17,8 +16,7 @@ def votes(authors: Rows) -> tuple[Rows, Rows]:
     """
     agreeing = ((authors[:, :, None] == authors[:, None, :]) & (authors[:, :, None] != NOBODY)).sum(axis=2)
     most = agreeing.max(axis=1)
-    confidence = np.select(
-        [most >= 3, (most == 2) & ((agreeing == 2).sum(axis=1) == 2)], [HIGH, LOW], UNKNOWN
-    )
+    only_pair = (most == 2) & ((agreeing == 2).sum(axis=1) == 2)
+    confidence = np.select([most >= 3, only_pair], [HIGH, LOW], UNKNOWN)
     winner = authors[np.arange(len(authors)), agreeing.argmax(axis=1)]
     return np.where(confidence == UNKNOWN, NOBODY, winner), confidence

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.engines.engine import Broadcast, Engine
-from stylo_spark.kernels.compiled import F64, Rows
+from stylo_spark.kernels.compiled import F64, NOBODY, Rows
 from stylo_spark.methods.answers.evidence import marker_names
 from stylo_spark.methods.answers.verdicts import NAMED, Verdicts, no_verdicts
 from stylo_spark.methods.distances.method import Method, OneClassMethod
 from stylo_spark.methods.features.tally import Features
-from stylo_spark.methods.search.pairs import NOBODY, leaders
+from stylo_spark.methods.search.pairs import leaders
 from stylo_spark.settings import Settings
 from stylo_spark.stages.attribution.lineup import Lineup, lineups, texts_at_once
 from stylo_spark.stages.catalog import Catalog
@@ -45,10 +45,9 @@ class Question:
         """Yields these texts, some at a time, each with its work held out."""
         catalog, stored = self.modelled.catalog.value, (self.fragments or self.modelled.catalog).value
         for few in stored.by_block(numbers, texts_at_once(len(self.allowed)), by_fold=True):
-            found = lineups(
-                catalog, self.owned.value, few, stored.features(few, families), not self.fragments
-            )
-            yield from ((few[rows], lineup) for rows, lineup in found)
+            texts = stored.features(few, families)
+            for rows, lineup in lineups(catalog, self.owned.value, few, texts, whole=not self.fragments):
+                yield few[rows], lineup
 
 
 @dataclass
@@ -76,9 +75,8 @@ class Answer:
     def ratios(self, claims: Rows) -> tuple[F64, F64]:
         """Gives the score for each claim, and the logarithm of its likelihood ratio. Either may be NaN."""
         found = self.lineup.ratios.at((np.arange(len(claims))[:, None], claims)).without(claims == NOBODY)
-        weighed = (
-            self.lineup.words >= self.question.settings.verdicts.min_words
-        ) & self.lineup.model.is_tried
+        long_enough = self.lineup.words >= self.question.settings.verdicts.min_words
+        weighed = long_enough & self.lineup.model.is_tried
         return found.scores, np.where(weighed[:, None], found.log10(), np.nan)
 
 
@@ -92,7 +90,7 @@ def attribute(
     examine: Examiner | None = None,
     name: str = "attribute",
 ) -> Scores:
-    """Answers for these texts with every method, and counts how often the labelled ones' answers are right."""
+    """Answers for these texts with every method, and counts the right answers for the labelled ones."""
     catalog = (question.fragments or question.modelled.catalog).value
     if not len(catalog.authors):
         if question.tables and catalog.fitted.folds:
@@ -112,12 +110,11 @@ def _attribute(question: Question, examine: Examiner | None, task: tuple[int, Ro
         known = catalog.author[texts]
         # Only a text whose author has other works, and is a candidate, can be got right.
         testable = (question.owned.value.peers(catalog, texts) > 0) & allowed[known] & (len(allowed) > 1)
+        truth = np.where(testable, known, NOBODY)
         for number, method in enumerate(methods):
-            truth = np.where(testable, known, NOBODY)
             answer = Answer(question, method, lineup, texts, known, truth, lineup.distances(method))
-            for table, columns in _rows(
-                answer, {"method": np.full(len(texts), number), "doc_id": texts}, scores
-            ):
+            about = {"method": np.full(len(texts), number), "doc_id": texts}
+            for table, columns in _rows(answer, about, scores):
                 rows[table].append(columns)
             if examine:
                 examine(answer, scores)
@@ -149,24 +146,15 @@ def _rows(answer: Answer, about: Columns, scores: Scores) -> Iterator[tuple[str,
         accepted = np.where(np.isnan(ratio), np.nan, ratio > 0)
         verdicts = answer.verdicts = answer.lineup.verdicts(known, allowed, settings.verdicts)
         named, right = verdicts.reason == NAMED, verdicts.best == truth
-        for metric, found in (
-            ("named_rightly", named & right),
-            ("named_wrongly", named & ~right),
-            ("declined", ~named),
-        ):
-            scores.add(("verdicts", name, metric), truth, found)
+        scores.add(("verdicts", name, "named_rightly"), truth, named & right)
+        scores.add(("verdicts", name, "named_wrongly"), truth, named & ~right)
+        scores.add(("verdicts", name, "declined"), truth, ~named)
         scores.add(("verdicts", name, "sure_when_right"), truth, verdicts.probability >= SURE, named & right)
         if answer.question.tables:
             yield "verdicts", verdict_rows(answer.texts, known, verdicts)
-            yield (
-                "evidence",
-                evidence_rows(
-                    answer.texts, verdicts, answer.lineup.evidence(verdicts, settings.verdicts.evidence)
-                ),
-            )
+            evidence = answer.lineup.evidence(verdicts, settings.verdicts.evidence)
+            yield "evidence", evidence_rows(answer.texts, verdicts, evidence)
     else:
         return
-    yield (
-        "verifications",
-        ranked(np.isfinite(score), **about, author=claims, score=score, accepted=accepted, log10_lr=ratio),
-    )
+    rows = ranked(np.isfinite(score), **about, author=claims, score=score, accepted=accepted, log10_lr=ratio)
+    yield "verifications", rows

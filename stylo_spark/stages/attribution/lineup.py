@@ -1,13 +1,13 @@
 """Some texts set against every author, with their own works held out. The authors pass a file at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
 from stylo_spark.dedup.works import first_with_same
-from stylo_spark.kernels.compiled import F64, Rows
+from stylo_spark.kernels.compiled import F64, NOBODY, Rows
 from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.answers.evidence import Evidence, evidence
@@ -15,7 +15,6 @@ from stylo_spark.methods.answers.verdicts import Verdicts, decide
 from stylo_spark.methods.distances.method import Comparison, HeldOut, Method, OneClassMethod
 from stylo_spark.methods.features.grams import counts_of, families_of, vectors_of
 from stylo_spark.methods.features.tally import Features, stack, take
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.style.limits import Ratios
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import Sides
@@ -56,11 +55,10 @@ class Lineup:
         """Gives each text's distance from all the authors but each of its `claims`, or NaN for NOBODY."""
         (text, place), found = np.nonzero(claims != NOBODY), np.full(claims.shape, np.nan)
         if len(text):
-            numbers = np.union1d(claims[text, place], self.held.authors)
+            claimed = claims[text, place]
+            numbers = np.union1d(claimed, self.held.authors)
             given = self._among(numbers, self.authors.take(numbers, method.families))
-            found[text, place] = method.to_everyone_else(
-                given, everyone, text, numbers.searchsorted(claims[text, place])
-            )
+            found[text, place] = method.to_everyone_else(given, everyone, text, numbers.searchsorted(claimed))
         return found
 
     @property
@@ -78,9 +76,8 @@ class Lineup:
         """The likelihood ratio of each text with each author."""
         model, space, parts = self.model, self.model.space, []
         works = self._sides if self.held.sums is self.texts else space.sides(self.held.sums)
-        for shard, (numbers, sums) in enumerate(
-            self.authors.shards(list(map(vectors_of, model.grams.blocks)))
-        ):
+        families = [vectors_of(block) for block in model.grams.blocks]
+        for shard, (numbers, sums) in enumerate(self.authors.shards(families)):
             known = self.authors.sides(shard, self.fold)
             parts.append(found := model.ratios(self._sides, known, space.products(self.texts, sums)))
             held, own = self.held.among(numbers, list(sums))
@@ -103,13 +100,9 @@ class Lineup:
         """Lists the markers that most favour each text's best author over the runner-up."""
         pairs = np.column_stack([verdicts.best, verdicts.runner_up])
         numbers = np.unique(pairs.clip(0))
-        shards = (numbers[rows] for rows in groups(numbers // self.authors.size))
-        norms = np.vstack(
-            [
-                self.authors.sides(each[0] // self.authors.size, self.fold).norms[each % self.authors.size]
-                for each in shards
-            ]
-        )
+        shard, row = np.divmod(numbers, self.authors.size)
+        sides = (self.authors.sides(shard[own[0]], self.fold).norms[row[own]] for own in groups(shard))
+        norms = np.vstack(list(sides))
         places = np.where(pairs == NOBODY, NOBODY, numbers.searchsorted(pairs))
         given = self._among(numbers, self.authors.take(numbers, families_of(self.model.grams.blocks)))
         return evidence(self.model, given, places, norms[places] * self._sides.norms[:, None], top)
@@ -128,11 +121,8 @@ def lineups(
     """Yields rows with their lineup. Row i is text numbers[i]: `whole`, or something that stands for it."""
     index, entry = owned.entries(catalog.work[numbers])
     # What is held out for a text that is a whole work is the text itself.
-    alone = (
-        (np.bincount(index, owned.texts[entry], minlength=len(numbers)) == 1)
-        & catalog.vouches[numbers]
-        & whole
-    )
+    held_texts = np.bincount(index, owned.texts[entry], minlength=len(numbers))
+    alone = (held_texts == 1) & catalog.vouches[numbers] & whole
     for rows in groups(2 * catalog.fold[numbers] + alone):
         index, entry = owned.entries(catalog.work[numbers[rows]])
         firsts, works = np.unique(first_with_same(entry), return_inverse=True)
@@ -145,13 +135,10 @@ def lineups(
 
 def _work_sums(catalog: Catalog, owned: AuthorWorks, entries: Rows, like: Features) -> Features:
     order = np.argsort(owned.sum[entries], kind="stable")
-    number, families = owned.sum[entries[order]], list(like)
-    blocks: Sequence[Features] = [
-        read(chosen, families)
-        for read, chosen in (
-            (catalog.features, owned.first[entries[order]][number == NOBODY]),
-            (owned.works.take, number[number != NOBODY]),
-        )
-        if len(chosen)
-    ]
+    number, first, families = owned.sum[entries[order]], owned.first[entries[order]], list(like)
+    single, blocks = number == NOBODY, []
+    if single.any():
+        blocks.append(catalog.features(first[single], families))
+    if not single.all():
+        blocks.append(owned.works.take(number[~single], families))
     return take(stack(blocks or [like]), np.argsort(order))

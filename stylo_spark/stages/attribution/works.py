@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.answers.verdicts import no_verdicts
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.stages.attribution.attribute import Question
 from stylo_spark.stages.attribution.lineup import lineups, texts_at_once
 from stylo_spark.stages.ingest.corpus import Corpus
@@ -53,9 +52,8 @@ def _judge(question: Question, task: tuple[int, list[Work]]) -> None:
     if len(catalog.authors):
         streams = catalog.streams(np.concatenate(members))
         starts, grams = np.cumsum([0, *map(len, members[:-1])]), catalog.fitted.grams()
-        features = grams.profile(
-            streams._replace(lengths=np.add.reduceat(streams.lengths, starts)), grams.compared
-        )
+        joined = streams._replace(lengths=np.add.reduceat(streams.lengths, starts))
+        features = grams.profile(joined, grams.compared)
         order, parts = [], []
         for rows, lineup in lineups(catalog, question.owned.value, firsts, features):
             verdicts = lineup.verdicts(nobody[rows], question.allowed, question.settings.verdicts)

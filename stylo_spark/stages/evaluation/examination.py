@@ -3,11 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.compiled import Rows
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.methods.answers.measures import histogram, measures, tippett
 from stylo_spark.methods.answers.verdicts import NAMED, decide
 from stylo_spark.methods.distances.method import OneClassMethod
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.stages.attribution.attribute import SURE, Answer, Question
 from stylo_spark.stages.rows import constant
 from stylo_spark.stages.scores import Scores
@@ -30,9 +29,8 @@ def examine(answer: Answer, scores: Scores) -> None:
     if not answer.verdicts or len(answer.question.allowed) < 2:
         return
     ratios = answer.ratios(np.where(truth[:, None] == NOBODY, NOBODY, np.column_stack([truth, others])))[1]
-    scores.count(
-        ("ratios", name), histogram(ratios[np.isfinite(ratios)], np.nonzero(np.isfinite(ratios))[1] == 0)
-    )
+    finite = np.isfinite(ratios)
+    scores.count(("ratios", name), histogram(ratios[finite], np.nonzero(finite)[1] == 0))
 
     lineup, allowed, settings = answer.lineup, answer.question.allowed, answer.question.settings.verdicts
     unknown = lineup.ratios.without(np.arange(len(allowed)) == known[:, None])
@@ -43,11 +41,10 @@ def examine(answer: Answer, scores: Scores) -> None:
     own, theirs = answer.verdicts.probability, np.where(mixed, strange.probability, np.nan)
     for probability, right in ((own, answer.verdicts.best == truth), (theirs, False)):
         scores.add(("verdicts", name, "right_when_sure"), truth, right, probability >= SURE)
+        tenths = np.minimum(probability * 10 // 1, 9)
         for tenth in range(10):
             band = f"{tenth / 10:.1f}-{(tenth + 1) / 10:.1f}"
-            scores.add(
-                ("calibration", name, band), truth, right, np.minimum(probability * 10 // 1, 9) == tenth
-            )
+            scores.add(("calibration", name, band), truth, right, tenths == tenth)
 
 
 def ratio_metrics(scores: Scores, suffix: str = "") -> pa.Table:
@@ -55,10 +52,9 @@ def ratio_metrics(scores: Scores, suffix: str = "") -> pa.Table:
     rows = []
     for (kind, method), counts in scores.others.items():
         if kind == "ratios" and counts.any(axis=1).all():
+            n = int(counts.sum())
             for task, figures in (("verification", measures(counts)), ("tippett", tippett(counts))):
-                rows += [
-                    (task + suffix, method, None, *figure, int(counts.sum())) for figure in figures.items()
-                ]
+                rows += [(task + suffix, method, None, *figure, n) for figure in figures.items()]
     return table_of(rows, SCHEMAS["metrics"])
 
 

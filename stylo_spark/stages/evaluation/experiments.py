@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.engines.engine import Broadcast
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.markers.counting import END, Cuts
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.methods.distances.registry import METHODS
-from stylo_spark.methods.features.tally import Rows
 from stylo_spark.progress import log
 from stylo_spark.stages.attribution.attribute import Question, attribute
 from stylo_spark.stages.catalog import Catalog
@@ -32,7 +32,8 @@ def fragment_cuts(cuts: Cuts, words: int, length: int) -> Cuts:
 
     def position(kept: int) -> int:
         for low, high in cuts:
-            kept += (high - low) * (low <= kept)
+            if low <= kept:
+                kept += high - low
         return kept
 
     first = min(FRAGMENT_START, words - length)
@@ -54,9 +55,8 @@ def try_fragments(job: Job, corpus: Corpus, question: Question, length: int) -> 
         profile(job.engine, fragments, texts)
     question, suffix = replace(question, tables=None, fragments=fragments), f"-{length}"
     scores = attribute(job.engine, question, texts, examine, f"attribute {length:,}-word fragments")
-    return pa.concat_tables(
-        [scores.table(catalog.authors.to_pylist(), suffix), ratio_metrics(scores, suffix)]
-    )
+    by_author = scores.table(catalog.authors.to_pylist(), suffix)
+    return pa.concat_tables([by_author, ratio_metrics(scores, suffix)])
 
 
 def marker_usage(job: Job, question: Question) -> pa.Table:
@@ -65,12 +65,10 @@ def marker_usage(job: Job, question: Question) -> pa.Table:
     catalog, texts = modelled.catalog.value, question.owned.value.author_texts
     families = [FAMILIES[name](job.lexicon) for name in modelled.needs.markers if FAMILIES[name].in_paper]
     # The paper's own markers, and then the commonest others.
-    shown: dict[str, Rows] = {
-        family.name: np.lexsort(
-            (-everyone[family.name].counts.sum(axis=0), ~np.isin(family.markers, family.in_paper))
-        )[:MARKERS_SHOWN]
-        for family in families
-    }
+    shown: dict[str, Rows] = {}
+    for family in families:
+        counts, in_paper = everyone[family.name].counts.sum(axis=0), np.isin(family.markers, family.in_paper)
+        shown[family.name] = np.lexsort((-counts, ~in_paper))[:MARKERS_SHOWN]
     tasks = catalog.shard_tasks(catalog.labelled, job.engine.partitions) if shown else []
     parts = job.engine.map("marker usage", partial(_sum_rates, modelled.catalog, shown), tasks)
     rows, names, sizes = [], [None, *catalog.authors.to_pylist()], [texts.sum(), *texts]

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from stylo_spark.engines.engine import Broadcast
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.methods.distances.method import Method
 from stylo_spark.methods.distances.registry import Needs
 from stylo_spark.methods.distances.square import square_distances
 from stylo_spark.methods.distances.trees import Fork, consensus, ward_d
 from stylo_spark.methods.distances.word_lists import WordListMethod
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY, leaders
+from stylo_spark.methods.search.pairs import leaders
 from stylo_spark.stages.attribution.attribute import TASK_TEXTS, Question
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.explore.describe import mapped_texts
@@ -32,27 +32,19 @@ FEWEST_LEAVES = 3
 def vary_settings(job: Job, corpus: Corpus, question: Question, scores: Scores) -> None:
     methods = question.modelled.methods.value
     fixed = [method for method in methods if not isinstance(method, WordListMethod)]
-    variants = [
-        each for method in methods if isinstance(method, WordListMethod) for each in method.variants()
-    ]
+    variants = [each for one in methods if isinstance(one, WordListMethod) for each in one.variants()]
     catalog = question.modelled.catalog.value
     questioned = catalog.everything[catalog.author == NOBODY]
     if len(questioned):
-        counts = (
-            scores.counts.get(("attribution", method.name, "accuracy"), np.zeros((2, 1))) for method in fixed
-        )
-        accuracies = [right / n if n else None for right, n in (each.sum(axis=1) for each in counts)]
-        settings = [
-            *({"method": method.name, "words": None, "culling": None} for method in fixed),
-            *(
-                {"method": each.name, "words": len(each.columns), "culling": each.culling}
-                for each in variants
-            ),
-        ]
-        about = pa.Table.from_pylist(settings).append_column(
-            "accuracy", pa.array(accuracies + _accuracies(job, corpus, question, variants), pa.float64())
-        )
-        write = partial(_write, question, job.engine.broadcast([*fixed, *variants]), about, job.run.tables)
+        accuracies = [scores.rate(("attribution", method.name, "accuracy")) for method in fixed]
+        columns = {
+            "method": [method.name for method in (*fixed, *variants)],
+            "words": [*(None for _ in fixed), *(len(each.columns) for each in variants)],
+            "culling": [*(None for _ in fixed), *(each.culling for each in variants)],
+            "accuracy": pa.array(accuracies + _accuracies(job, corpus, question, variants), pa.float64()),
+        }
+        shared = job.engine.broadcast([*fixed, *variants])
+        write = partial(_write, question, shared, pa.table(columns), job.run.tables)
         tasks = catalog.block_tasks(questioned, TASK_TEXTS, job.engine.partitions)
         job.engine.map("vary the settings", write, list(enumerate(tasks)))
     if variants and len(catalog) >= FEWEST_LEAVES:

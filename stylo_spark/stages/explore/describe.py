@@ -7,12 +7,12 @@ from operator import call
 import numpy as np
 import pyarrow as pa
 
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.distances.styles import style_coordinates
-from stylo_spark.methods.features.tally import Rows, per_entry
+from stylo_spark.methods.features.tally import per_entry
 from stylo_spark.methods.features.vocabulary import TOKENS
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.stages.fit.models import Modelled
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
@@ -29,12 +29,9 @@ def describe(job: Job, corpus: Corpus, modelled: Modelled) -> None:
     if modelled.needs.blocks:
         tasks.append(partial(_write_styles, modelled, tables, mapped_texts(corpus)))
     if modelled.needs.markers:
-        blocks = catalog.block_tasks(
-            catalog.everything, TASK_TEXTS, max(1, job.engine.partitions - len(tasks))
-        )
-        tasks += [
-            partial(_write_markers, modelled, tables, job.lexicon, *block) for block in enumerate(blocks)
-        ]
+        cores = max(1, job.engine.partitions - len(tasks))
+        for part, numbers in enumerate(catalog.block_tasks(catalog.everything, TASK_TEXTS, cores)):
+            tasks.append(partial(_write_markers, modelled, tables, job.lexicon, part, numbers))
     job.engine.map("describe", call, tasks)
 
 

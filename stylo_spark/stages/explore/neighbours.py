@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import accumulate, chain
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ from stylo_spark.stages.nights.previous import Previous, Snapshot
 from stylo_spark.stages.nights.state import StoredLists
 from stylo_spark.stages.rows import ranked, spelled_out
 from stylo_spark.stages.scores import Scores
-from stylo_spark.stages.tasks import batches_of, runs_of
+from stylo_spark.stages.tasks import batches_of
 from stylo_spark.store import files
 from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.fingerprints import fingerprint
@@ -82,9 +82,8 @@ def find_neighbours(
     engine, settings = job.engine, job.settings.search
     catalog, methods = modelled.catalog.value, modelled.methods.value
     search = Search(modelled, owned, settings.top, job.run.tables, job.run.folder)
-    versions = {
-        name: fingerprint(settings.model_dump(), version) for name, version in modelled.versions.items()
-    }
+    searching = settings.model_dump()
+    versions = {name: fingerprint(searching, version) for name, version in modelled.versions.items()}
     most = {
         method.name: int(min(MOST_QUERIES, QUERY_ENTRIES / max(1, method.query_entries(catalog.words))))
         for method in methods
@@ -94,16 +93,13 @@ def find_neighbours(
 
     done: list[Done] = []
     first_part = 0
-    if previous and (
-        kept := [name for name in versions if previous.state.versions.get(name) == versions[name]]
-    ):
-        number = previous.snapshot.unchanged_in(now)
-        updates = [
-            (name, [part for part, _ in batch])
-            for name in kept
-            for stored in [previous.state.lists[name]]
-            for batch in batches_of(stored, [size for _, size in stored], most[name], engine.partitions)
-        ]
+    kept = [name for name in versions if previous and previous.state.versions.get(name) == versions[name]]
+    if previous and kept:
+        number, updates = previous.snapshot.unchanged_in(now), []
+        for name in kept:
+            stored = previous.state.lists[name]
+            for batch in batches_of(stored, [size for _, size in stored], most[name], engine.partitions):
+                updates.append((name, [part for part, _ in batch]))
         fresh = plural(len(_fresh(catalog, number)), "new or changed text")
         log.info(f"Comparing the texts of the previous run with {fresh}")
         update = partial(_update, search, previous.folder, engine.broadcast(number))
@@ -116,27 +112,21 @@ def find_neighbours(
                 done.append(each)
 
     queries = catalog.everything[(catalog.author == NOBODY) | (settings.queries == "all")]
-    pending = {
-        name: np.setdiff1d(
-            queries, np.concatenate([[], *(each.queries for each in done if each.method == name)])
-        )
-        for name in versions
-    }
+    pending: dict[str, Rows] = {}
+    for name in versions:
+        answered = [each.queries for each in done if each.method == name]
+        pending[name] = np.setdiff1d(queries, np.concatenate([[], *answered]))
     by_team = _teams(methods, pending)
     _announce(job, search, by_team)
     # Every task reads the whole corpus, so few queries are not split while other methods can fill the cores.
     shared = max(1, engine.partitions // max(1, len(by_team)))
-    tasks = [
-        (team, block)
-        for team, texts in by_team.items()
-        for block in catalog.block_tasks(
-            texts, most[team[0]], shared if len(texts) < FEW_QUERIES else engine.partitions
-        )
-    ]
-    parts = accumulate((len(team) for team, _ in tasks), initial=first_part)
-    done += chain.from_iterable(
-        engine.map("search", partial(_search, search), list(zip(parts, tasks, strict=False)))
-    )
+    tasks = []
+    for team, texts in by_team.items():
+        cores = shared if len(texts) < FEW_QUERIES else engine.partitions
+        for block in catalog.block_tasks(texts, most[team[0]], cores):
+            tasks.append((first_part, team, block))
+            first_part += len(team)
+    done += chain.from_iterable(engine.map("search", partial(_search, search), tasks))
 
     scores = Scores.total(len(catalog.authors), (each.scores for each in done))
     lists = {
@@ -156,10 +146,9 @@ def nearest_unlabelled(folder: str, lists: StoredLists, most: int) -> Links:
     found = []
     for part, _ in lists:
         stored = load_arrays(_lists_url(folder, part))
-        rows, ranks = np.nonzero(stored["numbers-1"][:, :most] != NOBODY)
-        found.append(
-            (stored["queries"][rows], stored["numbers-1"][rows, ranks], stored["distances-1"][rows, ranks])
-        )
+        numbers, lengths = stored["numbers-1"], stored["distances-1"]
+        rows, ranks = np.nonzero(numbers[:, :most] != NOBODY)
+        found.append((stored["queries"][rows], numbers[rows, ranks], lengths[rows, ranks]))
     texts, neighbours, distances = map(np.concatenate, zip(*found, strict=True))
     order = np.lexsort((neighbours, texts))
     return Links(texts[order], neighbours[order], distances[order])
@@ -211,8 +200,8 @@ def _fresh(catalog: Catalog, number: Rows) -> Rows:
     return catalog.everything[fresh[:-1]]
 
 
-def _search(search: Search, task: tuple[int, tuple[Team, Rows]]) -> list[Done]:
-    first_part, (team, queries) = task
+def _search(search: Search, task: tuple[int, Team, Rows]) -> list[Done]:
+    first_part, team, queries = task
     catalog, top = search.modelled.catalog.value, search.top
     empty = Nearest.empty(len(queries), max(top, VOTERS)), Nearest.empty(len(queries), top)
     found = _offered(catalog, list(map(search.method, team)), queries, empty, catalog.everything)
@@ -234,12 +223,13 @@ def _update(
     intact = queries != NOBODY
     if method.folded:
         intact &= old["folds"] == catalog.fold[queries]
-    now = [np.where(old[f"numbers-{i}"] == NOBODY, NOBODY, number[old[f"numbers-{i}"]]) for i in range(2)]
-    for i in range(2):
-        intact &= ((now[i] == NOBODY) == (old[f"numbers-{i}"] == NOBODY)).all(axis=1)
-    labelled, questioned = (
-        Nearest(old[f"distances-{i}"][intact], now[i][intact].astype(np.int64)) for i in range(2)
-    )
+    sides = []
+    for side in range(2):
+        before = old[f"numbers-{side}"]
+        now = np.where(before == NOBODY, NOBODY, number[before])
+        intact &= ((now == NOBODY) == (before == NOBODY)).all(axis=1)
+        sides.append((old[f"distances-{side}"], now))
+    labelled, questioned = (Nearest(far[intact], now[intact].astype(np.int64)) for far, now in sides)
     (lists,) = _offered(catalog, [method], queries[intact], (labelled, questioned), _fresh(catalog, number))
     return _write(search, name, part, queries[intact], lists)
 
@@ -257,13 +247,8 @@ def _offered(
     for rows in groups(folds):
         fold = int(folds[rows[0]])
         asked = [part.queries(take(features, rows), fold) for part in parts]
-        by_fold.append(
-            (
-                fold,
-                Stacked.of_queries(asked, catalog.work[numbers[rows]]),
-                [_for_each(team, each, rows) for each in lists],
-            )
-        )
+        queries = Stacked.of_queries(asked, catalog.work[numbers[rows]])
+        by_fold.append((fold, queries, [_for_each(team, each, rows) for each in lists]))
     labelled = catalog.vouches[targets]
     for side, chosen in enumerate((targets[labelled], targets[~labelled])):
         for block in _target_blocks(catalog, chosen):
@@ -275,11 +260,8 @@ def _offered(
     order = np.argsort(np.concatenate(groups(folds)))
 
     def joined(i: int, side: int) -> Nearest:
-        found = [own[side] for *_, own in by_fold]
-        return Nearest(
-            np.vstack([each.distances[i] for each in found])[order],
-            np.vstack([each.numbers[i] for each in found])[order],
-        )
+        distances = np.vstack([own[side].distances[i] for *_, own in by_fold])[order]
+        return Nearest(distances, np.vstack([own[side].numbers[i] for *_, own in by_fold])[order])
 
     return [(joined(i, 0), joined(i, 1)) for i in range(len(team))]
 
@@ -295,11 +277,9 @@ def _for_each(team: Sequence[Method], lists: Nearest, rows: Rows) -> Nearest:
 
 def _target_blocks(catalog: Catalog, targets: Rows) -> Iterator[Rows]:
     shards = [numbers for _, numbers in catalog.by_shard(targets)]
-    costs = np.array(
-        [len(texts) / TARGET_TEXTS + catalog.words[texts].sum() / TARGET_WORDS for texts in shards]
-    )
-    for run in runs_of(1000 * costs, 1000, 1):
-        yield np.concatenate([shards[i] for i in run])
+    costs = [len(texts) / TARGET_TEXTS + catalog.words[texts].sum() / TARGET_WORDS for texts in shards]
+    for batch in batches_of(shards, 1000 * np.array(costs), 1000, 1):
+        yield np.concatenate(batch)
 
 
 def _lists_url(folder: str, part: int) -> str:
@@ -322,27 +302,18 @@ def _write(search: Search, name: str, part: int, queries: Rows, lists: Lists) ->
     authors = np.where(voters == NOBODY, NOBODY, catalog.author[voters])
     winner, confidence = votes(authors)
     names = {"method": pa.array([name]), "confidence": pa.array(CONFIDENCES)}
-    for table, rows in (
-        ("neighbours", neighbours),
-        ("votes", about | {"author": winner, "confidence": confidence}),
-    ):
+    voted = about | {"author": winner, "confidence": confidence}
+    for table, rows in (("neighbours", neighbours), ("votes", voted)):
         search.tables.write(table, part, spelled_out([rows], catalog.ids, catalog.authors, **names))
 
     peers = search.owned.value.peers(catalog, queries)
-    truth, scores = (
-        np.where((peers > 0) & (len(catalog.authors) > 1), catalog.author[queries], NOBODY),
-        Scores(len(catalog.authors)),
-    )
-    scores.add(
-        ("search", name, "p_at_5"), truth, (authors == truth[:, None]).sum(axis=1), peers.clip(max=VOTERS)
-    )
-    scores.add(("votes", name, "accuracy"), truth, winner == truth)
+    truth = np.where((peers > 0) & (len(catalog.authors) > 1), catalog.author[queries], NOBODY)
+    scores, hits = Scores(len(catalog.authors)), (authors == truth[:, None]).sum(axis=1)
+    scores.add(("search", name, "p_at_5"), truth, hits, peers.clip(max=VOTERS))
+    right = winner == truth
+    scores.add(("votes", name, "accuracy"), truth, right)
     scores.add(("votes", name, "unknown"), truth, confidence == UNKNOWN)
     for level in (HIGH, LOW):
-        scores.add(
-            ("votes", name, f"{CONFIDENCES[level]}_right"), truth, (confidence == level) & (winner == truth)
-        )
-        scores.add(
-            ("votes", name, f"{CONFIDENCES[level]}_wrong"), truth, (confidence == level) & (winner != truth)
-        )
+        scores.add(("votes", name, f"{CONFIDENCES[level]}_right"), truth, (confidence == level) & right)
+        scores.add(("votes", name, f"{CONFIDENCES[level]}_wrong"), truth, (confidence == level) & ~right)
     return Done(name, part, queries, scores)

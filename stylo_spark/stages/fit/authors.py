@@ -10,10 +10,9 @@ from functools import partial
 import numpy as np
 
 from stylo_spark.engines.engine import Broadcast, Engine
-from stylo_spark.kernels.compiled import Rows
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.ragged import groups, places_within
 from stylo_spark.methods.features.tally import Features, stack, take
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.style.space import Sides
 from stylo_spark.stages.catalog import Catalog, load_tally
 from stylo_spark.stages.fitted import pack
@@ -47,20 +46,18 @@ class Sums:
 
     def take(self, numbers: Rows, families: Sequence[str]) -> Features:
         """Reads some sums, whose numbers must be in order."""
-        places = (divmod(numbers[rows], self.size) for rows in groups(numbers // self.size))
-        return stack(
-            [
-                {name: load_tally(self.url(shard[0]), name)[rows] for name in families}
-                for shard, rows in places
-            ]
-        )
+        blocks = []
+        for members in groups(numbers // self.size):
+            shard, rows = divmod(numbers[members], self.size)
+            blocks.append({name: load_tally(self.url(shard[0]), name)[rows] for name in families})
+        return stack(blocks)
 
     def total(self, families: Sequence[str]) -> Features:
         """Adds up all the sums."""
-        parts = (
-            [_summed([(0 * numbers, sums)]) for numbers, sums in self.shards(families)] if families else []
-        )
-        return _summed(parts)[1] if parts else {}
+        if not families or not self.count:
+            return {}
+        parts = [_summed([(np.zeros_like(numbers), sums)]) for numbers, sums in self.shards(families)]
+        return _summed(parts)[1]
 
     def sides(self, shard: int, fold: int) -> Sides:
         """Reads a file's authors as they lie in a fold's space."""
@@ -87,7 +84,7 @@ class AuthorWorks:
         return np.repeat(np.arange(len(works)), sizes), np.repeat(starts, sizes) + places_within(sizes)
 
     def peers(self, catalog: Catalog, numbers: Rows) -> Rows:
-        """Counts the texts that each one's author has outside its work; 0 for a questioned text or a repeat."""
+        """Counts the texts of each one's author outside its work; 0 for a questioned text or a repeat."""
         index, entry = self.entries(catalog.work[numbers])
         own = self.author[entry] == catalog.author[numbers[index]]
         peers = np.zeros(len(numbers), np.int64)
@@ -108,7 +105,7 @@ def author_sums(folder: str, size: int, count: int) -> Sums:
 def sum_authors(
     engine: Engine, shared: Broadcast[Catalog], families: Sequence[str], folder: str, scratch: str
 ) -> Broadcast[AuthorWorks]:
-    """Indexes the (work, author) pairs, and stores the authors' sums in `folder` and the works' in `scratch`."""
+    """Indexes the (work, author) pairs. Stores the authors' sums in `folder`, and the works' in `scratch`."""
     catalog = shared.value
     labelled, n_authors = catalog.labelled, len(catalog.authors)
     keys = catalog.work[labelled].astype(np.int64) << 32 | catalog.author[labelled]
@@ -130,13 +127,8 @@ def sum_authors(
         works=Sums(files.join(scratch, "works"), size, n_works),
     )
     held, buckets = engine.broadcast(owned), -(-(owned.first_work + n_works) // size)
-    engine.shuffle(
-        "author models",
-        tasks,
-        [partial(_pieces, shared, held, families)],
-        partial(_store, shared, held),
-        buckets,
-    )
+    steps = [partial(_pieces, shared, held, families)]
+    engine.shuffle("author models", tasks, steps, partial(_store, shared, held), buckets)
     return held
 
 
@@ -150,16 +142,15 @@ def _pieces(
         index, entry = owned.entries(catalog.work[numbers])
         work = owned.sum[entry[owned.author[entry] == catalog.author[numbers[index]]]]
         work = np.where(work == NOBODY, NOBODY, owned.first_work + work)
-        parts = [
-            _summed([*parts, *(_summed([(each, features)]) for each in (catalog.author[numbers], work))])
-        ]
+        new = [_summed([(each, features)]) for each in (catalog.author[numbers], work)]
+        parts = [_summed([*parts, *new])]
     ((names, sums),) = parts
     for members in groups(names // owned.authors.size):
         yield int(names[members[0]]) // owned.authors.size, (names[members], take(sums, members))
 
 
 def _summed(pieces: Sequence[Piece]) -> Piece:
-    """Adds up the rows that have one number, and leaves out NOBODY's. A stack is a copy, so families take turns."""
+    """Adds up the rows that have one number, except NOBODY's. Families take turns, as stacking copies."""
     numbers = np.concatenate([numbers for numbers, _ in pieces])
     names = np.unique(numbers[numbers != NOBODY])
     place = np.where(numbers == NOBODY, NOBODY, np.searchsorted(names, numbers))

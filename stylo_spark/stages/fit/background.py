@@ -8,9 +8,9 @@ import numpy as np
 from stylo_spark.corpus import Source
 from stylo_spark.engines.engine import Broadcast
 from stylo_spark.errors import InputError
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.families.family import Background
-from stylo_spark.methods.features.tally import Rows
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.count import count, counts_shelf
@@ -33,9 +33,8 @@ def fit_background(job: Job, sources: Sequence[Source], families: Sequence[str])
 def _count(job: Job, sources: Sequence[Source], families: Sequence[str]) -> dict[str, np.ndarray]:
     texts, rejects, _ = count(job, sources, "count the background")
     if not len(texts):
-        raise InputError(
-            f"markers.background has no usable text: {'; '.join(rejects['detail'][:1].to_pylist())}"
-        )
+        why = "; ".join(rejects["detail"][:1].to_pylist())
+        raise InputError(f"markers.background has no usable text: {why}")
     log.info(f"Background: {plural(len(texts), 'text')}, {plural(len(rejects), 'unusable input')}")
     catalog = Catalog.of(texts, job.cache.url(counts_shelf(job.lexicon).folder))
     tasks = catalog.shard_tasks(catalog.everything, job.engine.partitions)

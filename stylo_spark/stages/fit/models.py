@@ -96,16 +96,12 @@ def build_models(
     if needs.blocks:  # A reference may have fewer.
         needs = needs._replace(blocks=tuple(catalog.value.fitted.grams().blocks))
     background = fit_background(job, inputs.background, needs.markers)
-    markers = {
-        name: (FAMILIES[name](job.lexicon).markers, rates.tobytes()) for name, rates in background.items()
-    }
     methods = [kind(job.settings, Models(background, catalog.value.fitted)) for kind in kinds]
-    versions = {
-        method.name: fingerprint(
-            method.options, TOKENIZER, [markers.get(name, state.model) for name in method.families]
-        )
-        for method in methods
-    }
+    markers = {name: (FAMILIES[name](job.lexicon).markers, p.tobytes()) for name, p in background.items()}
+    versions = {}
+    for method in methods:
+        models = [markers.get(name, state.model) for name in method.families]
+        versions[method.name] = fingerprint(method.options, TOKENIZER, models)
     return Modelled(catalog, job.engine.broadcast(methods), needs, state, versions)
 
 
@@ -123,9 +119,8 @@ def fit_models(
     fit_vocabulary(engine, shared, settings.models.vocabulary, excluded)
     if blocks:
         sample = draw_sample(engine, shared, digests, labels, settings.models.passages)
-        borrowed = fit_style(
-            engine, catalog.fitted, sample, blocks, settings, excluded, reference if labels else None
-        )
+        lender = reference if labels else None
+        borrowed = fit_style(engine, catalog.fitted, sample, blocks, settings, excluded, lender)
     scaling = Scaling.of(np.sum(profile(engine, shared, catalog.everything), axis=0), len(catalog.distinct))
     save_arrays(catalog.fitted.url("scaling"), vars(scaling))
     return borrowed
@@ -136,25 +131,16 @@ def _fit_or_keep(
 ) -> tuple[Broadcast[Catalog], RunState]:
     settings, training = job.settings, FittedTexts.of(corpus.catalog, corpus.keys)
     folds = corpus.catalog.folds if blocks else ()
-    reference = (
-        job.reference
-        if len(folds) > 1 and (job.named or len(corpus.catalog.authors) < ENOUGH_WRITERS)
-        else None
-    )
-    options = (
-        settings.models.model_dump(exclude={"refit_share", "reference"}),
-        settings.seed,
-        job.lexicon.excluded,
-    )
+    borrows = len(folds) > 1 and (job.named or len(corpus.catalog.authors) < ENOUGH_WRITERS)
+    reference, excluded = job.reference if borrows else None, job.lexicon.excluded
+    options = settings.models.model_dump(exclude={"refit_share", "reference"}), settings.seed, excluded
     recipe = fingerprint(MODEL_VERSION, TOKENIZER, options, blocks, folds, reference and reference.version)
     if previous and previous.state.recipe == recipe and (kept := _keep(job, corpus, training, previous)):
         model, borrowed, (catalog, training) = str(previous.state.model), previous.state.borrowed, kept
     else:
         model = f"models/{job.run.run_id}"
         catalog = job.engine.broadcast(replace(corpus.catalog, fitted=Fitted(job.cache.url(model), folds)))
-        borrowed = fit_models(
-            job.engine, catalog, corpus.digests, blocks, settings, job.lexicon.excluded, reference
-        )
+        borrowed = fit_models(job.engine, catalog, corpus.digests, blocks, settings, excluded, reference)
     listing = f"training-{fingerprint(training.marks.tobytes())}"
     if not files.stat(url := catalog.value.fitted.url(listing)):
         save_arrays(url, vars(training))

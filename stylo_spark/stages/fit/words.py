@@ -15,13 +15,7 @@ from stylo_spark.markers.shards import load_streams
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import vectors_of
 from stylo_spark.methods.features.scaling import rate_moments
-from stylo_spark.methods.features.vocabulary import (
-    TOKENS,
-    Vocabulary,
-    add_spreads,
-    most_widespread,
-    spread_of,
-)
+from stylo_spark.methods.features.vocabulary import TOKENS, Vocabulary, add_spreads, spread_of, top_words
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.fitted import pack
 from stylo_spark.store import files
@@ -67,13 +61,11 @@ def _in_use(shared: Broadcast[Catalog], families: Sequence[str], task: Rows) -> 
 def fit_vocabulary(engine: Engine, shared: Broadcast[Catalog], size: int, excluded: Sequence[str]) -> None:
     """Stores the words that most passages have."""
     catalog, buckets = shared.value, min(engine.partitions, 8)
-    tasks, spreads = (
-        catalog.shard_tasks(catalog.distinct, engine.partitions),
-        partial(_spreads, shared, excluded, buckets),
-    )
+    tasks = catalog.shard_tasks(catalog.distinct, engine.partitions)
+    spreads = partial(_spreads, shared, excluded, buckets)
     if not (found := engine.shuffle("vocabulary", tasks, [spreads], partial(_top, size), buckets)):
         raise InputError("markers.exclude leaves no word of the corpus")
-    top = most_widespread(pa.concat_tables(table for table, _ in found), size)
+    top = top_words(pa.concat_tables(table for table, _ in found), size)
     # A token of one passage cannot link two texts.
     top = top.slice(0, max(FEWEST_TOKENS, int((top["spread"].to_numpy() > 1).sum())))
     catalog.fitted.save_vocabulary(Vocabulary.of(top, sum(total for _, total in found)))
@@ -82,10 +74,8 @@ def fit_vocabulary(engine: Engine, shared: Broadcast[Catalog], size: int, exclud
 def _spreads(
     shared: Broadcast[Catalog], excluded: Sequence[str], buckets: int, task: Rows
 ) -> Iterator[tuple[int, pa.Table]]:
-    catalog = shared.value
-    table = add_spreads(
-        [spread_of(catalog.streams(numbers), excluded) for _, numbers in catalog.by_shard(task)]
-    )
+    shards = shared.value.by_shard(task)
+    table = add_spreads([spread_of(shared.value.streams(numbers), excluded) for _, numbers in shards])
     bucket = pc.binary_length(table["token"]).to_numpy() % buckets
     for members in groups(bucket):
         yield int(bucket[members[0]]), table.take(members)
@@ -93,4 +83,4 @@ def _spreads(
 
 def _top(size: int, _bucket: int, pieces: list[pa.Table]) -> tuple[pa.Table, int]:
     table = add_spreads(pieces)
-    return most_widespread(table, size), pc.sum(table["count"]).as_py()
+    return top_words(table, size), pc.sum(table["count"]).as_py()

@@ -1,24 +1,17 @@
 """The start of every pipeline: read and count the texts, label them, and find the copies among them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.corpus import Source, assign_labels
-from stylo_spark.dedup.works import (
-    Works,
-    first_with_same,
-    join_works,
-    labelled_works,
-    repeats,
-)
+from stylo_spark.dedup.works import Works, first_with_same, join_works, labelled_works, repeats
 from stylo_spark.errors import InputError
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.counting import Cuts, mostly_english
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.count import count, counts_shelf
@@ -46,7 +39,8 @@ class Corpus:
     passages: SharedPassages
     keys: np.ndarray  # of the counts that the catalog points to
     counted: np.ndarray  # whether this run had to count it
-    cuts: np.ndarray  # (n, 3), in order: such a text, and the first and end word of a range that it loses
+    # (n, 3), in order: such a text, and the first and end word of a range that it loses
+    cuts: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), int))
 
     @property
     def digests(self) -> np.ndarray:
@@ -92,20 +86,7 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
         log.info(f"{plural(copied, 'text')} copied from another")
     keys, counted = key_bytes(texts["key"]), texts["new"].to_numpy()
     notices = pa.concat_tables([labelled.notices, *_readers_notices(texts)])
-    return Corpus(
-        catalog,
-        texts,
-        sources,
-        rejects,
-        notices,
-        works,
-        twin,
-        copies,
-        passages,
-        keys,
-        counted,
-        np.zeros((0, 3), int),
-    )
+    return Corpus(catalog, texts, sources, rejects, notices, works, twin, copies, passages, keys, counted)
 
 
 def _readers_notices(texts: pa.Table) -> Iterator[pa.Table]:
@@ -120,9 +101,8 @@ def with_works(
     numbers, words, author = catalog.everything, catalog.words, catalog.author
     copies = np.vstack([near_copies, np.column_stack([numbers, twin])[twin != numbers]])
     works = join_works(labelled_works(texts["work"], author), copies, words, author != NOBODY)
-    catalog = replace(
-        catalog, work=works.work.astype(np.int32), repeat=repeats(twin, near_copies, words, author)
-    )
+    repeat = repeats(twin, near_copies, words, author)
+    catalog = replace(catalog, work=works.work.astype(np.int32), repeat=repeat)
     return catalog.with_folds(texts["digest"].to_numpy()), works
 
 

@@ -58,9 +58,8 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
     if pending := [source for key, source in wanted.items() if key not in done]:
         del reads, stored
         keys = job.engine.broadcast(np.sort(key_bytes(known)))
-        task = partial(
-            _read_and_count, cache.url(folder), cache.url(shelf.folder), reading, job.lexicon, keys
-        )
+        urls = cache.url(folder), cache.url(shelf.folder)
+        task = partial(_read_and_count, *urls, reading, job.lexicon, keys)
         job.engine.map(name, task, source_tasks(pending, job.engine.partitions))
         reads = joined(stored := stored_reads(job, folder, wanted))
     keep_reads(job, folder, stored)
@@ -70,9 +69,8 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
     places = cache.locate(shelf, texts["key"]).drop_columns("key")
     texts = pa.table(texts.columns + places.columns, texts.column_names + places.column_names)
     if len(blank := texts.filter(pc.equal(texts["words"], 0))):
-        detail = pc.binary_join_element_wise(
-            blank["doc_id"], "has no words, only spaces, numbers or signs", " "
-        )
+        why = "has no words, only spaces, numbers or signs"
+        detail = pc.binary_join_element_wise(blank["doc_id"], why, " ")
         more = pa.table([blank["source"], pa.repeat("empty", len(blank)), detail], schema=rejects.schema)
         rejects, texts = pa.concat_tables([rejects, more]), texts.filter(pc.greater(texts["words"], 0))
     return Counted(texts, rejects, wanted)
@@ -84,11 +82,8 @@ def recount(job: Job, name: str, wanted: Wanted, cuts: Iterator[Cuts]) -> pa.Tab
     for batch in wanted.rows.to_batches(ROWS_AT_ONCE):
         ranges = list(islice(cuts, len(batch)))
         keys = list(map(_key_with, batch["key"].to_pylist(), ranges))
-        parts.append(
-            batch.append_column("cuts", pa.array(ranges, RANGES)).append_column(
-                "cut_key", pa.array(keys, KEY)
-            )
-        )
+        batch = batch.append_column("cuts", pa.array(ranges, RANGES))
+        parts.append(batch.append_column("cut_key", pa.array(keys, KEY)))
     rows = pa.Table.from_batches(parts)
     lacking = wanted._replace(rows=rows.filter(job.cache.lacks(shelf, rows["cut_key"])))
     read_again(job, name, lacking, partial(_recount, job.cache.url(shelf.folder), job.lexicon))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.kernels.compiled import NOBODY
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.rows import looked_up
@@ -28,17 +28,14 @@ def write_corpus(
 ) -> None:
     """With `name_works`, a work without a label goes by the doc_id of its longest text."""
     texts, catalog, chief, tables = corpus.texts, corpus.catalog, corpus.works.chief, job.run.tables
-    documents = pa.table(
-        {
-            **{
-                name: texts[name] for name in ("doc_id", "author", "sha256", "source", "encoding", "metadata")
-            },
-            "work": pc.coalesce(texts["work"], texts["doc_id"]).take(chief) if name_works else texts["work"],
-            "words": catalog.words,
-            "duplicate_of": looked_up(catalog.ids, corpus.works.original),
-            "shared_words": texts["words"].to_numpy() - catalog.words,
-        }
-    )
+    columns = {
+        "work": pc.coalesce(texts["work"], texts["doc_id"]).take(chief) if name_works else texts["work"],
+        "words": catalog.words,
+        "duplicate_of": looked_up(catalog.ids, corpus.works.original),
+        "shared_words": texts["words"].to_numpy() - catalog.words,
+    }
+    as_read = {name: texts[name] for name in ("doc_id", "author", "sha256", "source", "encoding", "metadata")}
+    documents = pa.table(as_read | columns)
     for part, start in enumerate(range(0, len(texts), DOCUMENTS_A_FILE)):
         tables.write("documents", part, documents.slice(start, DOCUMENTS_A_FILE))
     tables.write("rejects", 0, corpus.rejects.sort_by([("source", "ascending"), ("detail", "ascending")]))
@@ -50,12 +47,9 @@ def _copies_by_others(corpus: Corpus) -> list[Notice]:
     catalog, original = corpus.catalog, corpus.works.original
     author, other, ids, names = catalog.author, catalog.author[original], catalog.ids, catalog.authors
     copies = np.flatnonzero((original != NOBODY) & (author != NOBODY) & (other != NOBODY) & (author != other))
-    return [
-        Notice(
-            "copy-under-another-author",
-            ids[text].as_py(),
-            f"labelled {names[author[text]]}, but it is a copy of {ids[original[text]]}, "
-            f"labelled {names[other[text]]}",
-        )
-        for text in copies
-    ]
+    notices = []
+    for text in copies:
+        source = f"{ids[original[text]]}, labelled {names[other[text]]}"
+        detail = f"labelled {names[author[text]]}, but it is a copy of {source}"
+        notices.append(Notice("copy-under-another-author", ids[text].as_py(), detail))
+    return notices

@@ -50,12 +50,8 @@ def find_inputs(
 ) -> Inputs:
     """`corpus` is None for a DataFrame. `ours` are OUT and other paths that hold no texts."""
     markers, reading = settings.markers, settings.input
-    exclude = [
-        path
-        for path in (*ours, labels, markers.function_words, markers.exclude, settings.models.reference)
-        if path
-    ]
-    find = partial(find_sources, exclude=exclude, settings=reading)
+    not_texts = (*ours, labels, markers.function_words, markers.exclude, settings.models.reference)
+    find = partial(find_sources, exclude=[path for path in not_texts if path], settings=reading)
     return Inputs(
         corpus=DATAFRAME if corpus is None else corpus,
         labels=read_labels(labels, reading) if labels else None,

@@ -1,24 +1,18 @@
 """Finds copies and shared passages, which would let a text vouch for itself when its work is held out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from stylo_spark.dedup.overlaps import (
-    Overlaps,
-    hidden_copies,
-    links,
-    mostly_shared,
-    occurrences,
-    overlaps,
-)
+from stylo_spark.dedup.overlaps import Overlaps, hidden_copies, links, mostly_shared, occurrences, overlaps
 from stylo_spark.engines.engine import Broadcast
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.kernels.shingles import SAMPLE
 from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.shards import load_shingles
-from stylo_spark.methods.features.tally import Rows
 from stylo_spark.settings import LeakSettings
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.job import Job
@@ -48,9 +42,8 @@ class SharedPassages:
 
     def of(self, texts: Rows) -> Overlaps:
         loaded = map(self.load, np.intersect1d(texts % self.buckets, self.filled).astype(int))
-        return Overlaps.joined(
-            Overlaps(*(rows[np.isin(rows[:, 0], texts)] for rows in each)) for each in loaded
-        )
+        parts = (Overlaps(*(rows[np.isin(rows[:, 0], texts)] for rows in each)) for each in loaded)
+        return Overlaps.joined(parts)
 
 
 def find_overlaps(job: Job, catalog: Catalog, distinct: Rows) -> tuple[np.ndarray, SharedPassages]:
@@ -61,17 +54,13 @@ def find_overlaps(job: Job, catalog: Catalog, distinct: Rows) -> tuple[np.ndarra
     if not settings.copies and not settings.passages:
         return none, passages
     shared = engine.broadcast(catalog)
-    found = engine.shuffle(
-        "find copies",
-        catalog.shard_tasks(distinct, engine.partitions),
-        [
-            partial(_occurrences, shared, buckets),
-            partial(_links, buckets),
-            partial(_overlaps, shared, settings, buckets),
-        ],
-        partial(_store, shared, settings, passages),
-        buckets,
-    )
+    tasks = catalog.shard_tasks(distinct, engine.partitions)
+    steps: list[Callable[..., Any]] = [
+        partial(_occurrences, shared, buckets),
+        partial(_links, buckets),
+        partial(_overlaps, shared, settings, buckets),
+    ]
+    found = engine.shuffle("find copies", tasks, steps, partial(_store, shared, settings, passages), buckets)
     passages = replace(passages, filled=tuple(bucket for bucket, _, _ in found))
     suspects = [texts for _, _, texts in found if len(texts)]
     hidden = engine.map("find hidden copies", partial(_hidden, shared, settings, passages), suspects)
@@ -83,9 +72,8 @@ def find_overlaps(job: Job, catalog: Catalog, distinct: Rows) -> tuple[np.ndarra
 def _occurrences(shared: Broadcast[Catalog], buckets: int, task: Rows) -> Pieces:
     catalog = shared.value
     for shard, numbers in catalog.by_shard(task):
-        found = occurrences(
-            load_shingles(catalog.shard_url(shard)), catalog.row[numbers], numbers, catalog.words
-        )
+        shingles = load_shingles(catalog.shard_url(shard))
+        found = occurrences(shingles, catalog.row[numbers], numbers, catalog.words)
         yield from _scattered(found, (found["hash"] >> np.uint64(20)) % np.uint64(buckets))
 
 
@@ -119,9 +107,8 @@ def _hidden(
     shared: Broadcast[Catalog], settings: LeakSettings, passages: SharedPassages, texts: Rows
 ) -> np.ndarray:
     partners = passages.of(texts).passages[:, 1]
-    return hidden_copies(
-        passages.of(np.union1d(texts, partners)).passages, texts, shared.value.words, settings
-    )
+    found = passages.of(np.union1d(texts, partners))
+    return hidden_copies(found.passages, texts, shared.value.words, settings)
 
 
 def _scattered(records: np.ndarray, bucket: np.ndarray) -> Pieces:

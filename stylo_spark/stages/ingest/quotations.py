@@ -9,7 +9,7 @@ from stylo_spark.dedup.overlaps import among
 from stylo_spark.dedup.quotations import cuts_of, parted_copies, quotations
 from stylo_spark.dedup.works import labelled_works
 from stylo_spark.engines.engine import Broadcast
-from stylo_spark.methods.features.tally import Rows
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.ingest.corpus import Corpus, with_works
 from stylo_spark.stages.ingest.count import recount
@@ -24,9 +24,8 @@ def leave_out_shared(job: Job, corpus: Corpus) -> Corpus:
     engine, catalog, passages = job.engine, corpus.catalog, corpus.passages
     if not job.settings.leaks.passages or not passages.filled:
         return corpus
-    texts = engine.broadcast(
-        (catalog.words, catalog.author, labelled_works(corpus.texts["work"], catalog.author))
-    )
+    titles = labelled_works(corpus.texts["work"], catalog.author)
+    texts = engine.broadcast((catalog.words, catalog.author, titles))
     if len(corpus.copies):
         parted = np.vstack(engine.map("find quotations", partial(_parted, passages, texts), passages.filled))
         if len(parted):
@@ -40,9 +39,8 @@ def leave_out_shared(job: Job, corpus: Corpus) -> Corpus:
         return corpus
     corpus = replace(corpus, cuts=np.asfortranarray(cuts[np.argsort(cuts[:, 0], kind="stable")]))
     cut = np.flatnonzero(np.isin(corpus.twin, cuts[:, 0]))
-    places = recount(
-        job, "leave out shared passages", corpus.wanted(cut), (corpus.cuts_of(int(n)) for n in cut)
-    )
+    ranges = (corpus.cuts_of(int(text)) for text in cut)
+    places = recount(job, "leave out shared passages", corpus.wanted(cut), ranges)
     catalog, keys, counted = catalog.relocated(cut, places), corpus.keys.copy(), corpus.counted.copy()
     keys[cut] = key_bytes(places["key"])
     counted[cut] |= places["new"].to_numpy()
@@ -59,6 +57,5 @@ def _parted(passages: SharedPassages, texts: Texts, bucket: int) -> np.ndarray:
 def _cuts(passages: SharedPassages, texts: Texts, work: Broadcast[Rows], bucket: int) -> np.ndarray:
     found = passages.load(bucket)
     cuts = cuts_of(found, quotations(found, *texts.value), work.value)
-    return np.array([(text, *cut) for text, ranges in cuts.items() for cut in ranges], np.int64).reshape(
-        -1, 3
-    )
+    rows = [(text, *cut) for text, ranges in cuts.items() for cut in ranges]
+    return np.array(rows, np.int64).reshape(-1, 3)

@@ -80,6 +80,5 @@ def _find(wanted: Wanted, reading: Input) -> Found:
             if not pending:
                 break
         else:
-            raise StyloError(
-                f"{files.printable(source.url)} changed while the run was reading it; run it again"
-            )
+            name = files.printable(source.url)
+            raise StyloError(f"{name} changed while the run was reading it; run it again")

@@ -60,25 +60,18 @@ def _by_range(limits: list[str], task: tuple[bool, list[str]]) -> Iterator[tuple
 
 
 def _write(tables: TableWriter, bucket: int, pieces: list[Piece]) -> None:
-    now, before = (
-        pa.concat_tables(rows if tonight == side else rows[:0] for tonight, rows in pieces)
-        for side in (True, False)
-    )
+    now = pa.concat_tables(rows if tonight else rows[:0] for tonight, rows in pieces)
+    before = pa.concat_tables(rows[:0] if tonight else rows for tonight, rows in pieces)
     before = before.rename_columns(["doc_id", *(f"previous_{name}" for name in COLUMNS[1:])])
-    both = _marked(now, "now").join(
-        _marked(before, "before"), "doc_id", join_type="full outer", use_threads=False
-    )
+    now = now.append_column("now", pa.repeat(True, len(now)))
+    before = before.append_column("before", pa.repeat(True, len(before)))
+    both = now.join(before, "doc_id", join_type="full outer", use_threads=False)
 
     def differs(name: str) -> pa.ChunkedArray:
         return pc.not_equal(both[name].fill_null(""), both[f"previous_{name}"].fill_null(""))
 
     changed = pc.if_else(pc.or_(differs("best_author"), differs("author")), "changed", None)
-    change = pc.if_else(
-        both["before"].is_null(), "added", pc.if_else(both["now"].is_null(), "removed", changed)
-    )
+    change = pc.if_else(both["now"].is_null(), "removed", changed)
+    change = pc.if_else(both["before"].is_null(), "added", change)
     rows = both.append_column("change", change).filter(change.is_valid())
     tables.write("changes", bucket, rows.sort_by("doc_id"))
-
-
-def _marked(table: pa.Table, name: str) -> pa.Table:
-    return table.append_column(name, pa.repeat(True, len(table)))

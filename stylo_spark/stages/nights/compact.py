@@ -26,9 +26,8 @@ def compact(job: Job, model: str | None) -> None:
         fitted = Fitted(job.cache.url(model)) if model and shelf.schema == INDEX else None
         groups = plan(usages, job.engine.partitions)
         rewrite = partial(_rewrite, shelf, job.cache.url(shelf.folder), fitted)
-        shards = {usage.piece.shard for usage in usages} - {
-            piece.shard for group in groups for piece in group
-        }
+        rewritten = {piece.shard for group in groups for piece in group}
+        shards = {usage.piece.shard for usage in usages} - rewritten
         shards.update(job.engine.map("compact", rewrite, groups))
         job.cache.keeps.update(f"{shelf.folder}/{shard}." for shard in shards)
         if fitted:
@@ -47,8 +46,7 @@ def plan(usages: Sequence[Usage], partitions: int) -> list[list[Piece]]:
 
 
 def _rewrite(shelf: Shelf, folder: str, fitted: Fitted | None, pieces: list[Piece]) -> str:
-    urls = [files.join(folder, f"{piece.shard}.arrow") for piece in pieces]
-    parts = [(url, piece.rows) for url, piece in zip(urls, pieces, strict=True)]
+    parts = [(files.join(folder, f"{piece.shard}.arrow"), piece.rows) for piece in pieces]
     index = pa.concat_tables(load_table(index_url(url)).take(rows) for url, rows in parts)
     shelf.merge(url := shard_url(folder, index["key"].to_pylist()), parts)
     save_index(url, index)

@@ -33,14 +33,10 @@ def refuse_losses(job: Job, corpus: Corpus) -> None:
 
 def _unreadable(before: pa.Table, rejected: pa.Table, corpus: Corpus) -> Iterator[str]:
     """Texts that have gone from a file, archive or folder that has more rejects than it had."""
-    gone = before["source"].filter(
-        pc.invert(pc.is_in(before["doc_id"], corpus.texts["doc_id"].combine_chunks()))
-    )
-    now, then = (
-        [_ROW.sub("", source) for source in table["source"].to_pylist()]
-        for table in (corpus.rejects, rejected)
-    )
-    worse = Counter(now) - Counter(then)
+    still_here = pc.is_in(before["doc_id"], corpus.texts["doc_id"].combine_chunks())
+    gone = before["source"].filter(pc.invert(still_here))
+    now = [_ROW.sub("", source) for source in corpus.rejects["source"].to_pylist()]
+    worse = Counter(now) - Counter(_ROW.sub("", source) for source in rejected["source"].to_pylist())
     lost = [place for source in gone.to_pylist() for place in _containers(source) if place in worse]
     if lost:
         reject = corpus.rejects.slice(now.index(lost[0]), 1).to_pylist()[0]

@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.errors import Damaged
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.progress import log
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.corpus import Corpus

@@ -24,14 +24,8 @@ def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
     if inputs.background:
         return None  # It has not been read yet.
     catalog, digest = corpus.catalog, hashlib.blake2b(digest_size=16)
-    for values in (
-        corpus.keys,
-        corpus.digests,
-        catalog.author,
-        catalog.work,
-        catalog.repeat,
-        corpus.works.original,
-    ):
+    arrays = corpus.keys, corpus.digests, catalog.author, catalog.work, catalog.repeat, corpus.works.original
+    for values in arrays:
         digest.update(values.tobytes())
     for names in (catalog.ids, catalog.authors, corpus.texts["work"].combine_chunks()):
         for start in range(0, len(names), NAMES_AT_ONCE):
@@ -50,9 +44,8 @@ def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
         (files.join(previous.folder, path), files.join(run.folder, path)) for path in record.own_files
     ]
     for name in tables:
-        copies += [
-            (url, files.join(run.tables.folder, name, url.rpartition("/")[2])) for url in previous.parts[name]
-        ]
+        folder = files.join(run.tables.folder, name)
+        copies += [(url, files.join(folder, url.rpartition("/")[2])) for url in previous.parts[name]]
     tested = [*copies, *((files.join(previous.cache, path), None) for path in record.cache_files)]
     count = min(len(tested), 2 * job.engine.partitions)
     tasks = [tested[first::count] for first in range(count)]
@@ -63,9 +56,8 @@ def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
                 raise fault
         log.warning(f"{faults[0]}, so the answers are worked out again")
         return False
-    job.cache.keeps.update(
-        path for path in previous.keeps if path.startswith(str(previous.state.get("model")))
-    )
+    model = str(previous.state.get("model"))
+    job.cache.keeps.update(path for path in previous.keeps if path.startswith(model))
     log.info("Nothing has changed since the previous run, so its answers stand")
     return True
 

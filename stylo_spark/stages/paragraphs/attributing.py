@@ -59,11 +59,9 @@ def attribute_paragraphs(job: Job, panels: Sequence[Panel], methods: Sequence[Pa
         for panel, parts in zip(own, split, strict=True):
             buckets = [bucket[text.doc_id] for text in panel.questioned]
             chosen = next(choices) if parts > 1 else None
-            work += [
-                _Work(method, panel, chosen, range(part, method.fits, parts), buckets)
-                for part in range(parts)
-            ]
-            sizes += [panel.words / parts] * parts
+            for part in range(parts):
+                work.append(_Work(method, panel, chosen, range(part, method.fits, parts), buckets))
+                sizes.append(panel.words / parts)
     tasks = batches_of(work, sizes, WORDS_A_TASK, 2 * job.engine.partitions)
     reference = job.engine.broadcast(job.reference.model.restricted(False, ()) if job.reference else None)
     steps, write = [partial(_work, job.settings.paragraphs, reference)], partial(_write, job.run.tables)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stylo_spark.corpus import author_key
 from stylo_spark.errors import InputError
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.kernels.compiled import NOBODY
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.documents import Notice
 
@@ -37,17 +37,12 @@ class SoloTexts:
 
     def __init__(self, corpus: Corpus, documents: Sequence[Document]) -> None:
         labelled = sorted((d for d in documents if d.author), key=lambda d: d.key)
-        rivals = {
-            corpus.twin[d.number]: d for d in labelled if d.author != documents[corpus.twin[d.number]].author
-        }
-        self.notices = [
-            Notice(
-                "conflicting-labels",
-                documents[n].doc_id,
-                f"it is the same text as {d.doc_id}, by {d.author}; neither is used",
-            )
-            for n, d in rivals.items()
-        ]
+        twins = ((corpus.twin[d.number], d) for d in labelled)
+        rivals = {twin: d for twin, d in twins if d.author != documents[twin].author}
+        self.notices = []
+        for number, rival in rivals.items():
+            detail = f"it is the same text as {rival.doc_id}, by {rival.author}; neither is used"
+            self.notices.append(Notice("conflicting-labels", documents[number].doc_id, detail))
         self.by_author: dict[str, list[Document]] = {name: [] for name in corpus.catalog.authors.to_pylist()}
         for document in labelled:
             original = corpus.works.original[document.number]

@@ -40,10 +40,9 @@ def contestants(solo: SoloTexts, settings: Settings) -> list[str]:
     if not named and len(names) > (most := settings.paragraphs.evaluation_authors):
         log.info(f"Evaluating the {most} authors with most solo text; --authors chooses others")
         names = names[:most]
-    if len(names := [name for name in names if solo.words(name)]) < 2:
-        raise InputError(
-            f"evaluate --paragraphs needs texts written alone by two authors; there is {len(names)}"
-        )
+    names = [name for name in names if solo.words(name)]
+    if (found := len(names)) < 2:
+        raise InputError(f"evaluate --paragraphs needs texts written alone by two authors; there is {found}")
     return names
 
 
@@ -56,7 +55,8 @@ def cross_validate(
         raise InputError(f"these texts are not English: {skipped}")
     [size_of] = job.engine.map("check", partial(_measure, settings.paragraphs), [panel])
     panel, notices = _usable(panel, size_of, settings.paragraphs)
-    notices += [Notice("not-english", "corpus", skipped)] * bool(skipped)
+    if skipped:
+        notices.append(Notice("not-english", "corpus", skipped))
     for notice in notices:
         log.info(f"{notice.subject}: {notice.detail}")
 
@@ -82,12 +82,11 @@ def _shortest(settings: ParagraphSettings) -> int:
 
 
 def _measure(settings: ParagraphSettings, panel: Panel) -> Sizes:
-    solo = _paragraphs(panel, settings)
-    return {
-        name: (int(rows.sum()), int(solo.passages.words[rows].sum()), len(np.unique(solo.work[rows])))
-        for author, name in enumerate(panel.authors)
-        for rows in [solo.author == author]
-    }
+    solo, sizes = _paragraphs(panel, settings), {}
+    for author, name in enumerate(panel.authors):
+        rows = solo.author == author
+        sizes[name] = int(rows.sum()), int(solo.passages.words[rows].sum()), len(np.unique(solo.work[rows]))
+    return sizes
 
 
 def _usable(panel: Panel, size_of: Sizes, settings: ParagraphSettings) -> tuple[Panel, list[Notice]]:
@@ -98,14 +97,10 @@ def _usable(panel: Panel, size_of: Sizes, settings: ParagraphSettings) -> tuple[
             f"evaluate --paragraphs needs two authors with {wanted}; "
             "lower paragraphs.evaluation_min_words, or set paragraphs.window"
         )
-    notices = [
-        Notice("not-evaluated", name, f"fewer than {wanted}") for name in panel.authors if name not in names
-    ]
-    notices += [
-        Notice("one-work", name, "only one work, so its folds are stretches of it, and the figures flatter")
-        for name in names
-        if size_of[name][2] == 1
-    ]
+    dropped = [name for name in panel.authors if name not in names]
+    notices = [Notice("not-evaluated", name, f"fewer than {wanted}") for name in dropped]
+    caveat = "only one work, so its folds are stretches of it, and the figures flatter"
+    notices += [Notice("one-work", name, caveat) for name in names if size_of[name][2] == 1]
     return replace(panel, authors=names, solo=tuple(m for m in panel.solo if m.author in names)), notices
 
 

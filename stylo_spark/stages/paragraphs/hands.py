@@ -38,18 +38,12 @@ def _find(finder: Broadcast[HandFinder], tables: TableWriter, found: Found) -> N
     for _, text, copies in found:
         answer = find(text)
         names, spans = [f"Hand {n + 1}" for n in range(answer.hands)], answer.word_spans
+        count = {"hands": [answer.hands], "probability": [answer.chance], "reason": answer.caveat}
         for copy in copies:
             numbers.append(copy["number"])
             doc_id = copy["doc_id"]
             rows.append("texts", 1, doc_id=doc_id, text=text)
-            rows.append(
-                "hands",
-                1,
-                doc_id=doc_id,
-                hands=[answer.hands],
-                probability=[answer.chance],
-                reason=answer.caveat,
-            )
+            rows.append("hands", 1, doc_id=doc_id, **count)
             rows.add_attribution(HANDS, doc_id, names, answer.paragraphs, answer.words, answer.attribution)
             rows.add_windows(HANDS, doc_id, names, spans, np.ones(len(spans), int), answer.attribution)
     rows.write(tables, 1 + min(numbers))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stylo_spark.dedup.overlaps import merged_ranges
+from stylo_spark.dedup.overlaps import merged_ranges, size_of
 from stylo_spark.markers.counting import END, Cuts
 from stylo_spark.markers.tag_shards import TagPlace, load_tags
 from stylo_spark.markers.tagwords import Tagged
@@ -46,9 +46,8 @@ class Panel:
         questioned: Sequence[Document] = (),
     ) -> "Panel":
         places = {document.key: tagging.places[document.key] for document in (*solo, *questioned)}
-        return cls(
-            tuple(authors), solo, questioned, corpus.is_english(np.array([d.number for d in solo])), places
-        )
+        english = corpus.is_english(np.array([document.number for document in solo]))
+        return cls(tuple(authors), solo, questioned, english, places)
 
     @property
     def words(self) -> int:
@@ -60,10 +59,8 @@ class Panel:
     def numbers(self) -> tuple[Array, Array]:
         """Each solo text's author and work."""
         works: dict[tuple[str | None, int], int] = {}
-        return (
-            np.array([self.authors.index(str(document.author)) for document in self.solo]),
-            np.array([works.setdefault((d.author, d.work), len(works)) for d in self.solo]),
-        )
+        authors = np.array([self.authors.index(str(document.author)) for document in self.solo])
+        return authors, np.array([works.setdefault((d.author, d.work), len(works)) for d in self.solo])
 
     def training(self, settings: ParagraphSettings) -> Solo:
         solo = solo_rows(self.load(self.solo), *self.numbers(), settings.window)
@@ -77,38 +74,33 @@ def form_panels(
 ) -> tuple[list[Panel], Tagging]:
     """Tags the questioned texts, which are grouped by their candidates, and a sample of those ones' texts."""
     budget = job.settings.paragraphs.training_words
-    training = {
-        names: [d for name in names for d in solo.sample(name, budget // len(names))] for names in groups
-    }
+    training = {who: [d for name in who for d in solo.sample(name, budget // len(who))] for who in groups}
     questioned = [document for documents in groups.values() for document in documents]
-    tagging = tag(job, corpus, [*questioned, *(d for documents in training.values() for d in documents)])
+    sampled = [document for documents in training.values() for document in documents]
+    tagging = tag(job, corpus, [*questioned, *sampled])
     write_texts(job, questioned, tagging)
 
     shared: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
-    overlaps = corpus.passages.of(
-        corpus.twin[[d.number for documents in training.values() for d in documents]]
-    )
+    overlaps = corpus.passages.of(corpus.twin[[d.number for d in sampled]])
     found = np.vstack([overlaps.passages, overlaps.copied])
-    for text, other, start, stop in found[
-        np.isin(found[:, 1], corpus.twin[[d.number for d in questioned]])
-    ].tolist():
+    with_questioned = np.isin(found[:, 1], corpus.twin[[d.number for d in questioned]])
+    for text, other, start, stop in found[with_questioned].tolist():
         shared[text, other].append((start, stop))
 
     def repeated(own: Document, asked: Document) -> Cuts:
         """All of a copy or of the same work, and otherwise the passages that the two share."""
         pair = corpus.twin[own.number], corpus.twin[asked.number]
         ranges = merged_ranges(shared.get(pair, []))
-        is_copy = sum(stop - start for start, stop in ranges) >= job.settings.leaks.copy_share * own.words
+        is_copy = size_of(ranges) >= job.settings.leaks.copy_share * own.words
         return WHOLE if is_copy or pair[0] == pair[1] or (own.title and own.title == asked.title) else ranges
 
     panels = []
     for names, documents in groups.items():
+        known = training[names]
         for lot in batches_of(documents, [d.words for d in documents], QUESTIONED_WORDS_A_PANEL, 1):
             repeats = {
-                asked.doc_id: {
-                    i: cuts for i, own in enumerate(training[names]) if (cuts := repeated(own, asked))
-                }
+                asked.doc_id: {i: cuts for i, own in enumerate(known) if (cuts := repeated(own, asked))}
                 for asked in lot
             }
-            panels.append(replace(Panel.of(corpus, tagging, names, training[names], lot), repeats=repeats))
+            panels.append(replace(Panel.of(corpus, tagging, names, known, lot), repeats=repeats))
     return panels, tagging

@@ -33,16 +33,16 @@ def screen(
                 usable, why = for_language(methods, panel.english)
                 kind = "not-english" if usable else NOT_ATTRIBUTED
                 notices += [Notice(kind, text.doc_id, why) for text in panel.questioned if why]
-                panels += [panel] * bool(usable)
+                if usable:
+                    panels.append(panel)
     return panels, notices
 
 
 def for_language(methods: Sequence[ParagraphMethod], english: bool) -> tuple[list[ParagraphMethod], str]:
     """The methods that know the texts' language, and what to say of the others."""
     usable = [method for method in methods if english or not method.english_only]
-    return usable, "; ".join(
-        f"{method.name} needs English, so it is skipped" for method in methods if method not in usable
-    )
+    skipped = [method.name for method in methods if method not in usable]
+    return usable, "; ".join(f"{name} needs English, so it is skipped" for name in skipped)
 
 
 def _screen_all(settings: ParagraphSettings, panels: list[Panel]) -> list[tuple[list[Panel], list[Notice]]]:
@@ -68,7 +68,9 @@ def _screen(panel: Panel, settings: ParagraphSettings) -> tuple[list[Panel], lis
             panels.append(replace(panel, questioned=[document], left_out=shared))
         else:
             ordinary.append(document)
-    return panels + [replace(panel, questioned=ordinary)] * bool(ordinary), notices
+    if ordinary:
+        panels.append(replace(panel, questioned=ordinary))
+    return panels, notices
 
 
 def _remarks(
@@ -84,9 +86,8 @@ def _remarks(
         yield NOT_ATTRIBUTED, "it is not in the language of its candidates' solo texts"
         return
     author, kept = solo.author[~shared], ~shared
-    words = dict(
-        zip(panel.authors, np.bincount(author, solo.passages.words[kept], count).astype(int), strict=True)
-    )
+    totals = np.bincount(author, solo.passages.words[kept], count).astype(int)
+    words = dict(zip(panel.authors, totals, strict=True))
     repeated = [panel.solo[number].doc_id for number in np.unique(solo.passages.text[shared])]
     repeated_in = ", ".join(repeated[:3]) + (f" and {len(repeated) - 3} more" if len(repeated) > 3 else "")
     few_rows = [panel.authors[number] for number in np.flatnonzero(np.bincount(author, minlength=count) < 3)]
@@ -94,16 +95,13 @@ def _remarks(
         yield NOT_ATTRIBUTED, f"without what it shares with {repeated_in}, there is {obstacle}"
         return
     if repeated:
-        held = solo.passages.words[shared].sum()
-        yield (
-            "held-out",
-            f"{held:,} words of {repeated_in} are the same text or work, and do not train its model",
-        )
+        held = f"{solo.passages.words[shared].sum():,} words of {repeated_in}"
+        yield "held-out", f"{held} are the same text or work, and do not train its model"
     if foreign:
         yield "other-language", f"the solo texts of {', '.join(foreign)} seem to be in another language"
     works = [len(np.unique(solo.work[kept][author == number])) for number in range(count)]
     thin = [
-        f"{name} ({words[name]:,} words{' in one work' * (own == 1)})"
+        f"{name} ({words[name]:,} words{' in one work' if own == 1 else ''})"
         for name, own in zip(panel.authors, works, strict=True)
         if words[name] < LITTLE_SOLO_WORDS or own == 1
     ]

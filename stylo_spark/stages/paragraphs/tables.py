@@ -1,6 +1,7 @@
 """One method's answer for one text, as rows of the tables that `coauthors` and `hands` share."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -34,44 +35,18 @@ class TextRows:
     def add_attribution(
         self, method: str, doc_id: str, authors: Sequence[str], spans: Spans, words: Array, found: Attribution
     ) -> None:
-        probabilities, names, about = (
-            found.probabilities,
-            pa.array(authors),
-            {"method": method, "doc_id": doc_id},
-        )
+        probabilities, names = found.probabilities, pa.array(authors)
+        add = partial(self.append, method=method, doc_id=doc_id)
+        places = {"paragraph": np.arange(len(spans)), "start_char": spans[:, 0], "end_char": spans[:, 1]}
+        best = {"author": names.take(probabilities.argmax(axis=1)), "probability": probabilities.max(axis=1)}
+        add("paragraphs", len(spans), **places, words=words, **best)
         paragraph, author = np.divmod(np.arange(probabilities.size), len(names))
-        self.append(
-            "paragraphs",
-            len(spans),
-            **about,
-            paragraph=np.arange(len(spans)),
-            start_char=spans[:, 0],
-            end_char=spans[:, 1],
-            words=words,
-            author=names.take(probabilities.argmax(axis=1)),
-            probability=probabilities.max(axis=1),
-        )
-        self.append(
-            "paragraph_probabilities",
-            probabilities.size,
-            **about,
-            paragraph=paragraph,
-            author=names.take(author),
-            probability=probabilities.ravel(),
-        )
-        self.append(
-            "shares", len(names), **about, author=names, share=found.shares, low=found.low, high=found.high
-        )
-        self.append(
-            "metrics",
-            len(found.metrics),
-            task=f"coauthors: {doc_id}",
-            method=method,
-            author=None,
-            metric=list(found.metrics),
-            value=list(found.metrics.values()),
-            n=[len(spans)] * len(found.metrics),
-        )
+        each = {"paragraph": paragraph, "author": names.take(author), "probability": probabilities.ravel()}
+        add("paragraph_probabilities", probabilities.size, **each)
+        add("shares", len(names), author=names, share=found.shares, low=found.low, high=found.high)
+        figures = {"metric": list(found.metrics), "value": list(found.metrics.values())}
+        count = len(found.metrics)
+        add("metrics", count, task=f"coauthors: {doc_id}", author=None, **figures, n=[len(spans)] * count)
 
     def add_windows(
         self, method: str, doc_id: str, authors: Sequence[str], spans: Spans, words: Array, found: Attribution
