@@ -35,17 +35,19 @@ class Overlaps(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Iterable["Overlaps"]) -> "Overlaps":
+        """Concatenates the rows of several parts."""
         none = (np.zeros((0, width), np.int64) for width in (2, 4, 4))
         return cls(*map(np.vstack, zip(none, *parts, strict=True)))
 
     def with_copies(self, pairs: np.ndarray) -> "Overlaps":
+        """Adds these pairs to the copies, and moves their passages to `copied`."""
         gone = among(self.passages, pairs)
         copied = np.vstack([self.copied, self.passages[gone]])
         return Overlaps(np.vstack([self.copies, pairs]), self.passages[~gone], copied)
 
 
 def occurrences(stored: Shingles, rows: Rows, texts: Rows, words: Rows) -> np.ndarray:
-    """The shingles of these `rows`, which are these `texts`; `words` is every text's length."""
+    """Lists the shingles of these `rows`, which are these `texts`. `words` is every text's length."""
     chosen, sizes = spans(stored.sizes, rows), stored.sizes[rows]
     found = np.empty(len(chosen), OCCURRENCE)
     found["hash"], found["position"] = stored.hashes[chosen], stored.positions[chosen]
@@ -56,7 +58,7 @@ def occurrences(stored: Shingles, rows: Rows, texts: Rows, words: Rows) -> np.nd
 
 
 def links(found: np.ndarray) -> np.ndarray:
-    """`found` holds all the occurrences of the shingles that it has."""
+    """Links the texts that share a shingle. `found` holds all the occurrences of its shingles."""
     found = found.take(np.argsort(found["hash"]))
     repeated = found["hash"][1:] == found["hash"][:-1]
     found = found[np.append(repeated, False) | np.append(False, repeated)] if len(found) else found
@@ -92,7 +94,7 @@ def links(found: np.ndarray) -> np.ndarray:
 
 
 def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlaps:
-    """`linked` holds all the links of the pairs that it has; `words` is every text's length."""
+    """Finds copies and shared passages. `linked` has all its pairs' links; `words`, every text's length."""
     copy_share, passage_words = settings.copy_share if settings.copies else np.inf, settings.passage_words
     linked = linked[np.argsort(linked["pair"])]
     pairs, pair, hits = np.unique(linked["pair"], return_inverse=True, return_counts=True)
@@ -129,12 +131,13 @@ def _runs(pair: Rows, positions: Rows) -> tuple[Rows, Rows, Rows]:
 
 
 def with_hidden_copies(found: Overlaps, words: Rows, settings: LeakSettings) -> Overlaps:
+    """Adds the copies that are linked only through a third text."""
     texts = mostly_shared(found.passages, words, settings)
     return found.with_copies(hidden_copies(found.passages, texts, words, settings))
 
 
 def mostly_shared(passages: np.ndarray, words: Rows, settings: LeakSettings) -> Rows:
-    """The texts that may be hidden copies. `passages` holds all the rows of the texts that it has."""
+    """Finds the texts that may be hidden copies. `passages` holds all the rows of its texts."""
     texts, text = np.unique(passages[:, 0], return_inverse=True)
     least = settings.copy_share * words.clip(1) if settings.copies else np.full(len(words), np.inf)
     ample = np.bincount(text, passages[:, 3] - passages[:, 2], len(texts)) >= least[texts]
@@ -143,7 +146,7 @@ def mostly_shared(passages: np.ndarray, words: Rows, settings: LeakSettings) -> 
 
 
 def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: LeakSettings) -> np.ndarray:
-    """Two copies need not be linked along a passage that many texts share, but both are to its longest text.
+    """Finds the copies that are not linked to each other, but only to a passage's longest text.
 
     So what two texts share with the same stretch of a third counts as shared between them.
     `passages` holds the rows of these `texts`, and of those that they share with.
@@ -180,6 +183,7 @@ def among(pairs: np.ndarray, others: np.ndarray) -> NDArray[np.bool_]:
 
 
 def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:
+    """Gathers each text's passages as merged ranges of words."""
     ranges: dict[int, list[tuple[int, int]]] = {}
     for text, _, start, stop in passages.tolist():
         ranges.setdefault(text, []).append((start, stop))
@@ -187,6 +191,7 @@ def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:
 
 
 def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """Sorts the ranges, and joins those that overlap or are at most LONGEST_GAP apart."""
     merged: list[tuple[int, int]] = []
     for start, stop in sorted(ranges):
         if merged and start <= merged[-1][1] + LONGEST_GAP:
@@ -197,4 +202,5 @@ def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
 
 
 def size_of(ranges: Cuts) -> int:
+    """Counts the words in ranges that do not overlap."""
     return sum(stop - start for start, stop in ranges)

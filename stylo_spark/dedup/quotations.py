@@ -26,6 +26,7 @@ def left_out(
 
 
 def cuts_of(found: Overlaps, quoted: dict[int, Cuts], work: Rows) -> dict[int, Cuts]:
+    """Gives the ranges of words that each text quotes, or shares with another work."""
     shared = ranges_by_text(found.passages[work[found.passages[:, 0]] != work[found.passages[:, 1]]])
     return shared | {text: merged_ranges([*ranges, *shared.get(text, ())]) for text, ranges in quoted.items()}
 

@@ -27,7 +27,7 @@ def first_with_same(keys: np.ndarray) -> NDArray[np.int64]:
 
 
 def labelled_works(titles: pa.ChunkedArray, author: Rows) -> Rows:
-    """Two authors' works may have one title. A questioned text joins the title if only one author has it."""
+    """Groups texts by title and author. A questioned text joins a title that only one author has."""
     title = pc.index_in(titles, titles.drop_null().unique()).fill_null(NOBODY).to_numpy()
     lowest, highest = np.full(title.max() + 2, len(author)), np.full(title.max() + 2, NOBODY)
     np.minimum.at(lowest, title[author != NOBODY], author[author != NOBODY])
@@ -40,7 +40,7 @@ def labelled_works(titles: pa.ChunkedArray, author: Rows) -> Rows:
 def join_works(
     labelled_work: Rows, copies: NDArray[np.int64], words: Rows, has_author: NDArray[np.bool_]
 ) -> Works:
-    """`labelled_work` is the first text with the same work label; `copies` (n, 2) are pairs of texts."""
+    """Joins copies, (n, 2) pairs, into works. `labelled_work` is the first text with the same label."""
     n, copies = len(words), copies[(words[copies] >= TRIVIAL_WORDS).all(axis=1)]
     by_standing = np.lexsort((~has_author, -words))
     standing = np.argsort(by_standing)

@@ -28,7 +28,7 @@ WORD_LISTS = [name for name, kind in METHODS.items() if issubclass(kind, WordLis
 
 
 def word_table(run: StoredRun, method: Method | None, standardised: bool) -> Iterator[Line]:
-    """The method's words, or else the whole vocabulary."""
+    """Yields each text's rates or z-scores of the method's words, or else of the whole vocabulary."""
     if not run.state.model or not isinstance(method, WordListMethod | None):
         raise InputError(
             f"word frequencies belong to {' and '.join(WORD_LISTS)}: run with one of those, and give no "
@@ -57,6 +57,7 @@ def word_table(run: StoredRun, method: Method | None, standardised: bool) -> Ite
 
 
 def distances(run: StoredRun, method: Method) -> Iterator[Line]:
+    """Yields the square table of distances between all the texts."""
     table, ids = _square(run, method), run.catalog.ids.to_pylist()
     yield ["doc_id", *ids], ()
     for name, row in zip(ids, table, strict=True):
@@ -64,6 +65,7 @@ def distances(run: StoredRun, method: Method) -> Iterator[Line]:
 
 
 def tree(run: StoredRun, method: Method) -> str:
+    """Gives Ward's tree of all the texts, in the Newick format."""
     if run.result.texts < 2:
         raise InputError("a tree needs at least two texts")
     return newick(ward_d(_square(run, method)), run.catalog.ids.to_pylist(), lengths=True)
@@ -81,7 +83,7 @@ def _square(run: StoredRun, method: Method) -> F64:
 
 
 def network(run: StoredRun, method: Method) -> Iterator[Line]:
-    """Two texts that each chose the other have one edge, with the sum of the weights."""
+    """Yields edges to the nearest texts. Two texts that chose each other have one, with both weights."""
     weights: Counter[tuple[str, ...]] = Counter()
     linked = (pc.field("method") == method.name) & (pc.field("rank") <= LINKED)
     for url in run.result.parts.get("neighbours", []):
@@ -94,6 +96,7 @@ def network(run: StoredRun, method: Method) -> Iterator[Line]:
 
 
 def consensus_tree(out: str) -> str:
+    """Gives the stored consensus tree, in the Newick format."""
     from stylo_spark.store.sql import connect, plain_errors
 
     with connect(out) as connection, plain_errors():

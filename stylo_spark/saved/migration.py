@@ -21,7 +21,7 @@ from stylo_spark.store.arrays import array_groups, load_arrays
 def refit(
     old: Catalog, digests: np.ndarray, settings: Settings, reference: NamedReference | None, folder: str
 ) -> tuple[Catalog, Sums]:
-    """Stores the new model and the authors' sums in `folder`."""
+    """Fits the models again, and stores them and the authors' sums in `folder`."""
     log.info("An earlier release made these models, so they are fitted again. A new run would store them.")
     blocks, excluded = chosen_blocks(settings.markers.punctuation), []
     if "tokens" not in array_groups(old.shard_url(0)):

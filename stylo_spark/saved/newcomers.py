@@ -47,7 +47,7 @@ class StoredCorpus:
         self._digests, self._settings = snapshot.digests[self._distinct], settings
 
     def ties(self, counts: Counts) -> Iterator[Ties]:
-        """Each text is taken alone, so the others do not affect its answer."""
+        """Finds what each text shares with the corpus. The other texts do not affect its answer."""
         rows = np.arange(len(counts.words))
         theirs = self._occurrences(np.unique(counts.shingles.hashes))
         for row in rows:

@@ -49,7 +49,7 @@ class Catalog:
 
     @classmethod
     def of(cls, texts: pa.Table, counts_url: str) -> "Catalog":
-        """From counted texts. Each is its own work, and no model is fitted yet."""
+        """Lists counted texts. Each is its own work, and no model is fitted yet."""
         authors, numbers = texts["author"].drop_null().unique().sort(), np.arange(len(texts), dtype=np.int32)
         author = pc.index_in(texts["author"], authors).fill_null(NOBODY).to_numpy()
         ids, zeros = texts["doc_id"].combine_chunks(), np.zeros(len(texts), np.int8)
@@ -62,10 +62,12 @@ class Catalog:
 
     @property
     def everything(self) -> Rows:
+        """The numbers of all the texts."""
         return np.arange(len(self), dtype=np.int32)
 
     @property
     def distinct(self) -> Rows:
+        """The numbers of the texts that are not repeats."""
         return self.everything[~self.repeat]
 
     @property
@@ -75,6 +77,7 @@ class Catalog:
 
     @property
     def labelled(self) -> Rows:
+        """The numbers of the texts that count for their authors."""
         return self.everything[self.vouches]
 
     @property
@@ -95,7 +98,7 @@ class Catalog:
         return replace(self, fold=np.where(labelled, fold_of(least[self.work]), np.int8(FOLDS)))
 
     def relocated(self, numbers: Rows, places: pa.Table) -> "Catalog":
-        """With other counts for these texts; `places` has their shard, row and words."""
+        """Points these texts to other counts. `places` has their shard, row and words."""
         shards = list(dict.fromkeys([*self.shards, *places["shard"].unique().to_pylist()]))
         shard, row, words = self.shard.copy(), self.row.copy(), self.words.copy()
         shard[numbers] = pc.index_in(places["shard"].cast(pa.string()), pa.array(shards)).to_numpy()
@@ -103,20 +106,23 @@ class Catalog:
         return replace(self, shards=shards, shard=shard, row=row, words=words)
 
     def shard_url(self, shard: int) -> str:
+        """Locates a shard's counts."""
         return files.join(self.counts_url, f"{self.shards[shard]}.arrow")
 
     def profile_url(self, shard: int) -> str:
+        """Locates a shard's profiles under the fitted models."""
         return self.fitted.profile_url(self.shards[shard])
 
     def in_stored_order(self, numbers: Rows) -> Rows:
         return numbers[np.lexsort((self.row[numbers], self.shard[numbers]))]
 
     def by_shard(self, numbers: Rows) -> Iterator[tuple[int, Rows]]:
+        """Yields each shard that has some of these texts, and those in stored order."""
         for members in groups(self.shard[numbers]):
             yield int(self.shard[numbers[members[0]]]), self.in_stored_order(numbers[members])
 
     def by_block(self, numbers: Rows, most: int = BLOCK_TEXTS, by_fold: bool = False) -> Iterator[Rows]:
-        """Texts of one shard, few enough to hold their profiles in every view.
+        """Yields texts of one shard, few enough to hold their profiles in every view.
 
         `by_fold`, they also share their models, and the questioned ones, with nothing to hold out, are apart.
         """
@@ -126,17 +132,18 @@ class Catalog:
                 yield from (alike[run] for run in runs_of(np.ones(len(alike)), most, 1))
 
     def shard_tasks(self, numbers: Rows, partitions: int) -> list[Rows]:
-        """Tasks of whole shards."""
+        """Divides these texts into tasks of whole shards."""
         members = [texts for _, texts in self.by_shard(numbers)]
         costs = np.array([self.words[texts].sum() + 1 for texts in members])
         return [np.concatenate(batch) for batch in batches_of(members, costs, TASK_WORDS, partitions)]
 
     def block_tasks(self, numbers: Rows, most: int, partitions: int) -> list[Rows]:
-        """Tasks of at most so many texts, from as few shards as may be."""
+        """Divides these texts into tasks of at most `most`, each from as few shards as may be."""
         ordered = self.in_stored_order(numbers)
         return [ordered[run] for run in runs_of(np.ones(len(ordered)), most, partitions)]
 
     def streams(self, numbers: Rows) -> Streams:
+        """Reads these texts' tokens."""
         parts, taken = groups(self.shard[numbers]), []
         for members in parts:
             stored = load_streams(self.shard_url(self.shard[numbers[members[0]]]))
@@ -145,6 +152,7 @@ class Catalog:
         return Streams.joined(taken).take(np.argsort(np.concatenate(parts)))
 
     def features(self, numbers: Rows, families: Sequence[str]) -> Features:
+        """Reads or computes these texts' counts in each of the families."""
         parts, blocks = groups(self.shard[numbers]), []
         made = [name for name in families if name in MADE]
         for members in parts:
@@ -162,7 +170,7 @@ _kept: OrderedDict[tuple[str, str], Tally] = OrderedDict()
 
 
 def load_tally(url: str, family: str) -> Tally:
-    """Stored counts never change, so each worker keeps those that it used last."""
+    """Reads one family's counts. They never change, so each worker keeps those that it used last."""
     if (url, family) not in _kept:
         _kept[url, family] = unpack(load_arrays(url, [family]))[family]
         while len(_kept) > 1 and 8 * sum(tally.counts.nnz for tally in _kept.values()) > KEPT_BYTES:

@@ -23,5 +23,5 @@ class Job:
 
     @property
     def reference(self) -> NamedReference | None:
-        """The one that was named, or else the built-in one, unless the setting says none."""
+        """The reference that was named, or else the built-in one, unless the setting says none."""
         return built_in() if self.settings.models.reference is None else self.named

@@ -19,6 +19,7 @@ def ranked(valid: np.ndarray, **columns: np.ndarray) -> Columns:
 
 
 def verdict_rows(texts: Rows, known: Rows, verdicts: Verdicts) -> Columns:
+    """Lays out verdicts as the columns of `verdicts`."""
     return {
         "doc_id": texts,
         "known_author": known,
@@ -35,6 +36,7 @@ def verdict_rows(texts: Rows, known: Rows, verdicts: Verdicts) -> Columns:
 
 
 def evidence_rows(texts: Rows, verdicts: Verdicts, found: Evidence) -> Columns:
+    """Lays out each text's strongest markers as the columns of `evidence`."""
     text, best, runner_up = np.moveaxis(found.rates, 2, 0)
     rates = {"text_rate": text, "best_rate": best, "runner_up_rate": runner_up}
     sides = {"best_author": verdicts.best, "runner_up": verdicts.runner_up}
@@ -58,7 +60,7 @@ def spelled_out(parts: list[Columns], ids: pa.Array, authors: pa.Array, **others
 
 
 def looked_up(values: pa.Array, numbers: Rows) -> pa.DictionaryArray:
-    """values[numbers], NULL for NOBODY, without copying a string for every row."""
+    """Gives values[numbers], with NULL for NOBODY, without copying a string for every row."""
     numbers = numbers.ravel().astype(np.int32)
     if len(values) > 1000 and len(numbers):
         # Parquet writes the whole dictionary into every file.
@@ -70,4 +72,5 @@ def looked_up(values: pa.Array, numbers: Rows) -> pa.DictionaryArray:
 
 
 def constant(value: str, n: int) -> pa.DictionaryArray:
+    """Makes a column that has one string `n` times."""
     return looked_up(pa.array([value]), np.zeros(n, np.int32))

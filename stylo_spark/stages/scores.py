@@ -20,7 +20,7 @@ class Scores:
     others: dict[tuple[str, str], NDArray[np.int64]] = field(default_factory=dict)  # by kind and method
 
     def add(self, key: Key, authors: Rows, successes: ArrayLike, trials: ArrayLike = 1) -> None:
-        """Texts with no author, or with no trials, are passed over."""
+        """Adds successes and trials by author. Texts with no author, or with no trials, are passed over."""
         _, successes, trials = np.broadcast_arrays(authors, successes, trials)
         counted = (authors >= 0) & (trials > 0)
         sums = [np.bincount(authors[counted], each[counted], self.n_authors) for each in (successes, trials)]

@@ -23,4 +23,5 @@ def runs_of(costs: np.ndarray, largest: float, partitions: int) -> list[NDArray[
 
 
 def batches_of(items: Sequence[Item], costs: ArrayLike, largest: float, partitions: int) -> list[list[Item]]:
+    """Divides the items as `runs_of` divides their costs."""
     return [[items[i] for i in run] for run in runs_of(np.asarray(costs), largest, partitions)]

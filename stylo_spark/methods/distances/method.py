@@ -45,7 +45,7 @@ class HeldOut:
         return HeldOut(sums, places, self.emptied[works], self.texts[entries], numbers), works
 
     def put(self, distances: F64, held_out: F64) -> F64:
-        """The distances to whole authors, with those to authors without the text's work in their places."""
+        """Writes the distances to authors without the text's work over those to the whole authors."""
         distances[self.cells] = np.where(self.emptied[self.works], np.inf, held_out)
         return distances
 
@@ -117,7 +117,7 @@ class Method(ABC):
 
     @property
     def parts(self) -> Sequence[tuple[float, "Method"]]:
-        """The methods whose weighted sum it is. Search works a part once for all the methods that have it."""
+        """The methods whose weighted sum it is. Search computes a shared part only once."""
         return [(1, self)]
 
     def to_authors(self, given: Comparison) -> F64:
@@ -136,6 +136,7 @@ class Method(ABC):
 
     @classmethod
     def english_only(cls, settings: Settings) -> bool:
+        """Tells whether any of the method's markers exist only in English."""
         return any(FAMILIES[name].english_only(settings.markers) for name in cls.families if name in FAMILIES)
 
 

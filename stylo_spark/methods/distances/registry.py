@@ -18,7 +18,7 @@ METHODS = {each.name: each for each in _ALL}
 
 
 def chosen_methods(names: Sequence[str]) -> list[type[Method]]:
-    """All of them, if none is named."""
+    """Looks up the named methods, or gives all of them if none is named."""
     asked = [name.strip().lower() for name in names]
     for name in asked:
         if name not in METHODS:
@@ -36,7 +36,7 @@ class Needs(NamedTuple):
 
     @classmethod
     def of(cls, methods: Sequence[type[Method]], blocks: tuple[str, ...]) -> "Needs":
-        """Gathers them. `blocks` are those that verdicts would rest on."""
+        """Gathers what these methods need. `blocks` are those that verdicts would rest on."""
         needed = {family for method in methods for family in method.families}
         verdicts = any(method.gives_verdicts for method in methods)
         markers = [family for family in FAMILIES if family in needed]

@@ -10,7 +10,7 @@ from stylo_spark.methods.search.pairs import all_pairs
 
 
 def square_distances(method: Method, texts: Features, folds: Rows) -> F64:
-    """The mean of the two directions, which differ under relative entropy and between folds."""
+    """Gives all distances, each the mean of two directions, which relative entropy and folds make differ."""
     if not method.folded:
         folds = np.zeros_like(folds)
     distances = np.empty((len(folds), len(folds)))

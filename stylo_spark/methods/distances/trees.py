@@ -20,7 +20,7 @@ class Fork(NamedTuple):
 
 
 def ward(euclidean: F64) -> list[Fork]:
-    """From distances in SciPy's condensed form."""
+    """Clusters by Ward's method, from distances in SciPy's condensed form."""
     from scipy.cluster.hierarchy import linkage
 
     merges = linkage(euclidean, "ward").tolist()
@@ -28,7 +28,7 @@ def ward(euclidean: F64) -> list[Fork]:
 
 
 def ward_d(distances: F64) -> list[Fork]:
-    """From a square table, as R's hclust(method = "ward.D") does, which is stylo's default.
+    """Clusters a square table as R's hclust(method = "ward.D") does, which is stylo's default.
 
     SciPy squares the distances that it is given, and R does not.
     """
@@ -70,7 +70,7 @@ def stored_tree(table: pa.Table) -> tuple[list[Fork], list[str]]:
 
 
 def newick(forks: Sequence[Fork], names: Sequence[str], lengths: bool) -> str:
-    """Supports are the forks' labels, in per cent."""
+    """Writes a tree in the Newick format. Supports are the forks' labels, in per cent."""
     nodes = {leaf: (_quoted(name), 0.0) for leaf, name in enumerate(names)}
     for node, fork in enumerate(forks, len(names)):
         branches = (

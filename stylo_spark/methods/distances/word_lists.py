@@ -23,7 +23,7 @@ class WordListMethod(Method):
         """The same method on the commonest words that survive the culling."""
 
     def variants(self) -> list[Self]:
-        """Its own setting and others. Two that give the same list count once."""
+        """Gives the method with its own word list and with others. Equal lists count once."""
         lists: dict[bytes, Self] = {}
         for culling in CULLING:
             for most in np.union1d(WORDS, [len(self.columns)]):

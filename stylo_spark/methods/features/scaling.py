@@ -25,6 +25,7 @@ class Scaling:
 
     @classmethod
     def of(cls, moments: NDArray[np.object_], texts: int) -> "Scaling":
+        """Computes the means and deviations from the summed `rate_moments` of so many texts."""
         having, sums, squares = moments
         variances = (texts * squares - sums**2).astype(float) / max(1, texts * (texts - 1)) / RATE_UNIT**2
         inverse = np.divide(1, np.sqrt(variances), out=np.zeros(len(sums)), where=variances > 0)

@@ -38,12 +38,13 @@ class Tally:
         return Tally(difference, self.totals - other.totals)
 
     def sum_by(self, groups: Rows, n_groups: int) -> "Tally":
-        """Rows whose group is -1 are left out."""
+        """Adds up the rows of each group. Rows whose group is -1 are left out."""
         totals = np.zeros(n_groups + 1, np.int64)
         np.add.at(totals, groups, self.totals)
         return Tally(sum_rows(self.counts, groups, n_groups), totals[:-1])
 
     def rates(self) -> csr_array:
+        """Divides each row's counts by its total."""
         return with_values(self.counts, shares(self.counts, self.totals))
 
 
@@ -51,10 +52,12 @@ Features = dict[str, Tally]
 
 
 def take(features: Features, rows: Rows) -> Features:
+    """Selects these rows of every family."""
     return {family: tally[rows] for family, tally in features.items()}
 
 
 def stack(blocks: Sequence[Features]) -> Features:
+    """Puts the blocks' rows one below another, family by family."""
     if len(blocks) == 1:
         return blocks[0]
     stacked = {}
@@ -77,13 +80,10 @@ def every_column(dense: np.ndarray) -> csr_array:
 
 
 def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
+    """Makes a matrix with the same sparsity pattern and other values."""
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def per_entry(matrix: csr_array, by_row: np.ndarray) -> np.ndarray:
-    return np.repeat(by_row, np.diff(matrix.indptr))
-
-
 def row_sums(matrix: csr_array, values: np.ndarray | None = None) -> NDArray[np.float64]:
-    """Of the matrix, or of `values` in its place. Each sum depends on its own row alone."""
+    """Sums each row of the matrix, or of `values` in its place. A sum depends on its own row alone."""
     return (matrix if values is None else with_values(matrix, values)) @ np.ones(matrix.shape[1])

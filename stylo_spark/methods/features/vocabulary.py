@@ -19,7 +19,7 @@ TOKENS = "tokens"  # the family of their counts. Unlike markers, it depends on t
 
 
 def spread_of(texts: Streams, excluded: Sequence[str]) -> pa.Table:
-    """For each word: the passages that have it, and its count."""
+    """Counts each word's occurrences, and the passages that have it."""
     tokens, whole = texts.vocabulary, texts.counts(passages_in(texts.lengths))
     spread, counts = column_moments(whole)[:2].astype(np.int64, order="C")
     table = pa.table({"token": tokens, "spread": spread, "count": counts})
@@ -28,12 +28,14 @@ def spread_of(texts: Streams, excluded: Sequence[str]) -> pa.Table:
 
 
 def add_spreads(tables: Sequence[pa.Table]) -> pa.Table:
+    """Adds up tables from `spread_of`, word by word."""
     grouped = pa.concat_tables(tables).group_by("token", use_threads=False)
     summed = grouped.aggregate([("spread", "sum"), ("count", "sum")])
     return pa.table({"token": summed["token"], "spread": summed["spread_sum"], "count": summed["count_sum"]})
 
 
 def top_words(spreads: pa.Table, size: int) -> pa.Table:
+    """Keeps the `size` words that most passages have."""
     order = [("spread", "descending"), ("count", "descending"), ("token", "ascending")]
     return spreads.take(pc.select_k_unstable(spreads, size, order))
 
@@ -46,6 +48,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, widespread: pa.Table, all_words: int) -> "Vocabulary":
+        """Orders the chosen words by frequency, and gives each its share of `all_words`."""
         rows = widespread.sort_by([("count", "descending"), ("token", "ascending")])
         return cls(rows["token"].combine_chunks(), len(rows), rows["count"].to_numpy() / all_words)
 

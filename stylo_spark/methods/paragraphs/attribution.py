@@ -22,6 +22,7 @@ class WindowScores(NamedTuple):
 
     @classmethod
     def of_paragraphs(cls, log_likelihoods: Array, words: Array) -> "WindowScores":
+        """Sums the paragraphs' log likelihoods in windows of about WINDOW_WORDS."""
         firsts = np.unique(starts_of(words) // WINDOW_WORDS, return_index=True)[1]
         return cls(firsts, np.add.reduceat(log_likelihoods, firsts))
 
@@ -51,7 +52,7 @@ class Attribution:
         margin: float = 0,
         windows: WindowScores | None = None,
     ) -> "Attribution":
-        """`plausible_shares` is a sample, (n, n_authors), of what the true shares might be."""
+        """Adds each author's share and its interval, from a sample (n, n_authors) of plausible shares."""
         shares = word_shares(probabilities.argmax(axis=1), words, probabilities.shape[1])
         low, high = np.quantile(plausible_shares, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
         margin = max(margin, LEAST_MARGIN)
@@ -60,11 +61,12 @@ class Attribution:
 
 
 def word_shares(author: Array, words: Array, n_authors: int) -> Array:
+    """Gives each author's share of the words."""
     return np.bincount(author, words, n_authors) / words.sum()
 
 
 def confusion(author: Array, predicted: Array, words: Array) -> Array:
-    """(true, predicted): the share of each author's words that went to each author."""
+    """Gives the share of each author's words that went to each author, as (true, predicted)."""
     n_authors = author.max() + 1
     rows = [word_shares(predicted[author == a], words[author == a], n_authors) for a in range(n_authors)]
     return np.array(rows)

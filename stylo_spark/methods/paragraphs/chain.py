@@ -41,7 +41,7 @@ class ScoreCalibration:
     def fit(
         cls, across: Array, within: Array, author: Array, work: Array, words: Array
     ) -> "ScoreCalibration":
-        """`across` has scores with each work held out; `within`, with only a part of the work held out."""
+        """Fits it to scores with each work held out (`across`), and with only a part of it (`within`)."""
         n_authors = across.shape[1]
         _, first_row, work = np.unique(work, return_index=True, return_inverse=True)
         strengths, steadiness = _by_length(words)
@@ -80,6 +80,7 @@ class ScoreCalibration:
         return cls(projection, centres @ projection, spread + uncertainty)
 
     def evidence(self, scores: Array, words: Array) -> ParagraphScores:
+        """Rescales a text's scores so that their noise is standard normal at any length."""
         strengths, steadiness = _by_length(words)
         projected = scores @ self.projection * steadiness[:, None]
         return ParagraphScores(projected, strengths, self.centres, self.bias_variance)
@@ -101,6 +102,7 @@ class ChainModel:
 
     @classmethod
     def fit(cls, solo: Solo, english: bool, reference: StyleModel | None = None) -> "ChainModel":
+        """Trains the classifier on the solo texts, and calibrates it by cross-validation."""
         features = ParagraphFeatures.of(solo.passages, english)
         counts, words = features.count(solo.passages), solo.passages.words
         rows = (solo.author, solo.work, words)
@@ -112,6 +114,7 @@ class ChainModel:
         return cls(features, classifier, calibration, Review.fit(solo, reference), metrics)
 
     def attribute(self, text: Paragraphs, seed: int) -> Attribution:
+        """Scores each paragraph, and smooths the scores with the hidden Markov model."""
         evidence = self.calibration.evidence(self.classifier.scores(self.features.count(text)), text.words)
         found = segment(evidence, text.words, random := np.random.default_rng(seed))
         if self.review:
@@ -138,7 +141,7 @@ class Chain(ParagraphMethod):
         return opinions[0]
 
     def contests(self, solo: Solo, group: Array, test: Array, english: bool) -> Iterator[ContestResult]:
-        """One classifier chooses among all the authors of a contest."""
+        """Tests one fold. One classifier chooses among all the authors of a contest."""
         counts = ParagraphFeatures.of(solo.passages.select(~test), english).count(solo.passages)
 
         def predict(rows: Array) -> Array:

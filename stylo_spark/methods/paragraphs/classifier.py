@@ -34,6 +34,7 @@ class ParagraphFeatures:
 
     @classmethod
     def of(cls, passages: Paragraphs, english: bool) -> "ParagraphFeatures":
+        """Ranks the words of these passages that do not carry the topic."""
         words, topical = _words(passages, english)
         distinct, index = np.unique(words, return_inverse=True)
         counts = np.bincount(index, np.bincount(passages.tokens, minlength=len(words)) * ~topical)
@@ -41,6 +42,7 @@ class ParagraphFeatures:
         return cls(english, distinct[commonest])
 
     def count(self, passages: Paragraphs) -> list[KeyedCounts]:
+        """Counts the four families in each row."""
         words, topical = _words(passages, self.english)
         common = np.isin(words, self.ranked[:COMMON_WORDS]) & ~topical
         if self.english:
@@ -101,6 +103,7 @@ class Classifier:
 
     @classmethod
     def fit(cls, counts: list[KeyedCounts], author: Array, work: Array, words: Array) -> "Classifier":
+        """Weights the features, and fits the regression to rows of at least TRAINING_WORDS."""
         from sklearn.linear_model import LogisticRegression
 
         join = _join_short(work, words)
@@ -120,7 +123,7 @@ class Classifier:
         return cls(families, weights, intercepts)
 
     def scores(self, counts: list[KeyedCounts]) -> Array:
-        """(n_rows, n_authors), each row summing to 0. They rank the authors, but are not calibrated."""
+        """Ranks the authors by uncalibrated scores (n_rows, n_authors). Each row sums to 0."""
         return _weigh(self.families, counts) @ self.weights + self.intercepts
 
 

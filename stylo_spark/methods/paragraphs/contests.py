@@ -46,6 +46,7 @@ def contests_of(solo: Solo, method: str) -> Iterator[tuple[Contest, Array]]:
 
 
 def cross_table(truth: Array, claimed: Array) -> Array:
+    """Counts the rows by whether they are the author's, and whether they were given to the author."""
     return np.bincount(2 * truth + claimed, minlength=4).reshape(2, 2)
 
 

@@ -12,6 +12,7 @@ FOREIGN_SHARE = 0.25  # of the author's own rate for those words
 
 
 def word_counts(texts: Iterable[Tagged]) -> Counter[str]:
+    """Counts the words of some texts, without numbers and punctuation."""
     counts: Counter[str] = Counter()
     for text in texts:
         for word, count in zip(text.words, np.bincount(text.tokens).tolist(), strict=True):
@@ -21,7 +22,7 @@ def word_counts(texts: Iterable[Tagged]) -> Counter[str]:
 
 
 def is_foreign(questioned: Counter[str], solo: Counter[str]) -> bool:
-    """In any text of its language, an author's commonest words are common. A few lines cannot show that."""
+    """Tells whether an author's commonest words are rare in a text that is long enough to show it."""
     commonest = [word for word, _ in solo.most_common(COMMONEST)]
     too_rare = _rate(questioned, commonest) < FOREIGN_SHARE * _rate(solo, commonest)
     return questioned.total() >= FEWEST_WORDS and too_rare

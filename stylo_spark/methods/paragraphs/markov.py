@@ -42,11 +42,12 @@ class ParagraphScores:
     separation: float = LEAST_SEPARATION
 
     def log_likelihoods(self, means: Array) -> Array:
+        """Gives each paragraph's log likelihood under each mean, up to a constant."""
         logs = self.strengths[:, None] * (self.scores @ means.T)
         return logs - 0.5 * np.outer(self.strengths**2, (means**2).sum(axis=1))
 
     def likelihoods(self, means: Array, phases: int) -> tuple[Array, float]:
-        """(n_paragraphs, n_states) relative to each row's best, and the log of what that took out."""
+        """Gives likelihoods (n_paragraphs, n_states) over each row's best, and the sum of the bests' logs."""
         logs = self.log_likelihoods(means)
         best = logs.max(axis=1, keepdims=True)
         return np.repeat(np.exp(np.maximum(logs - best, -MOST_EVIDENCE)), phases, axis=1), best.sum()
@@ -80,12 +81,13 @@ class Segmentation:
 
     @classmethod
     def sole(cls, author: int, like: "Segmentation") -> "Segmentation":
+        """Gives all the paragraphs of `like` to one author."""
         all_theirs = np.eye(like.probabilities.shape[1])[author]
         probabilities, shares = (np.tile(all_theirs, (n, 1)) for n in (len(like.probabilities), DRAWS))
         return cls(probabilities, shares, 0, like.log_likelihoods)
 
     def mixed(self, other: "Segmentation", weight: float) -> "Segmentation":
-        """`weight` is the chance that the other is right."""
+        """Averages two segmentations. `weight` is the chance that the other is right."""
         theirs = np.diff(np.rint(np.arange(DRAWS + 1) * weight))[:, None] > 0
         return Segmentation(
             (1 - weight) * self.probabilities + weight * other.probabilities,
@@ -96,6 +98,7 @@ class Segmentation:
 
 
 def segment(evidence: ParagraphScores, words: Array, random: np.random.Generator) -> Segmentation:
+    """Fits hidden Markov models with ever fewer authors, and averages them by their evidence."""
     everyone = list(range(len(evidence.centres)))
     fits = [fit_hmm(evidence, [author], 1, 0) for author in everyone]
     # Trying every subset would take too long, so the author with the least to show leaves each time.
@@ -120,7 +123,7 @@ def segment(evidence: ParagraphScores, words: Array, random: np.random.Generator
 
 
 def fit_hmm(evidence: ParagraphScores, authors: list[int], phases: int, first_rate: float) -> HmmFit:
-    """Expectation-maximisation of the biases and of who follows whom."""
+    """Fits the biases and the transitions by expectation-maximisation."""
     strengths, count = evidence.strengths, len(authors)
     means = centres = evidence.centres[authors]
     rates, arrivals = np.full(count, first_rate), np.ones(count)
@@ -183,6 +186,7 @@ def _drift(evidence: ParagraphScores, mean: Array, weights: Array) -> float:
 
 
 def draw_shares(evidence: ParagraphScores, hmm: HmmFit, words: Array, random: np.random.Generator) -> Array:
+    """Samples a path of authors from the posterior, and gives their shares of the words."""
     path = np.zeros(len(words), np.int64)
     if len(hmm.authors) > 1:
         means = random.normal(hmm.means, hmm.standard_errors[:, None])

@@ -46,4 +46,4 @@ class ParagraphMethod(ABC):
 
     @abstractmethod
     def contests(self, solo: Solo, group: Array, test: Array, english: bool) -> Iterator[ContestResult]:
-        """One fold of `evaluate --paragraphs`. The rows of a group must never be divided."""
+        """Tests one fold of `evaluate --paragraphs`. The rows of a group must never be divided."""

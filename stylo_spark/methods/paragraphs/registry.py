@@ -13,7 +13,7 @@ PARAGRAPH_METHODS = {each.name: each for each in _ALL}
 
 
 def chosen_paragraph_methods(settings: Settings, strict: bool) -> list[ParagraphMethod]:
-    """Unless `strict`, other commands' methods are passed over, as the commands share settings files."""
+    """Makes the chosen methods. Unless `strict`, it ignores other commands', as they share settings."""
     asked = [name.strip().lower() for name in settings.methods]
     if unknown := [name for name in asked if name not in PARAGRAPH_METHODS]:
         if strict:

@@ -22,7 +22,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def keys_of(names: Iterable[str]) -> Keys:
-    """Numbers that stand for the names in every text and process, so that no vocabulary is shared."""
+    """Hashes names to numbers that are the same in every process, so that no vocabulary is shared."""
     return np.frombuffer(b"".join(map(_digest, names)), "<u8")
 
 
@@ -54,6 +54,7 @@ class Paragraphs:
 
     @classmethod
     def of(cls, texts: Sequence[Tagged], window: int | None = None) -> "Paragraphs":
+        """Makes a row of each paragraph, or of each `window` of words."""
         types: dict[tuple[str, str], int] = {}
         tokens, rows, words, first_row = [], [], [], 0
         for text in texts:
@@ -72,21 +73,23 @@ class Paragraphs:
         return len(self.words)
 
     def select(self, keep: NDArray[np.bool_]) -> "Paragraphs":
+        """Keeps the marked rows."""
         kept = keep[self.rows]
         rows = (np.cumsum(keep, dtype=np.int32) - 1)[self.rows[kept]]
         return Paragraphs(self.types, self.tokens[kept], rows, self.words[keep], self.text[keep])
 
     def tagword_keys(self, root: Root) -> Keys:
-        """Of each type."""
+        """Gives the key of each type's tagword."""
         return keys_of(tagword(word, tag, root) for word, tag in self.types)
 
     def tagwords(self, root: Root) -> "KeyedCounts":
+        """Counts the tagwords in each row, and remembers the result."""
         if root not in self._tagwords:
             self._tagwords[root] = self.count(self.tagword_keys(root)[self.tokens], self.rows)
         return self._tagwords[root]
 
     def count(self, keys: Keys, rows: Array) -> "KeyedCounts":
-        """`rows` must be in order."""
+        """Counts each key in each row. `rows` must be in order."""
         encoded = pa.array(keys).dictionary_encode()  # a tenth of the time that np.unique takes
         distinct, ranks = np.unique(encoded.dictionary, return_inverse=True)
         columns = look_up(ranks.astype(np.int32), encoded.indices.to_numpy())
@@ -120,6 +123,7 @@ class Solo:
     work: Array  # (n_rows,)
 
     def select(self, keep: NDArray[np.bool_]) -> "Solo":
+        """Keeps the marked rows."""
         return Solo(self.passages.select(keep), self.author[keep], self.work[keep])
 
     def at_most(self, words: int) -> "Solo":
@@ -156,7 +160,7 @@ def folds_by_work(author: Array, work: Array, words: Array, folds: int) -> Array
 
 
 def folds_by_group(author: Array, group: Array, words: Array, folds: int) -> Array:
-    """Each row's fold. Groups stay whole, and each author's words are spread as evenly as they allow."""
+    """Gives each row a fold. Groups stay whole, and each author's words are spread evenly."""
     size = np.bincount(group, words + 1)
     owner = np.zeros(len(size), np.int64)
     owner[group] = author

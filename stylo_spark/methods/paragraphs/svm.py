@@ -31,10 +31,11 @@ class Transformation(NamedTuple):
 
     @property
     def simplest(self) -> "Transformation":
-        """Relative frequency divides a row by one number, which either norm undoes."""
+        """The simplest equivalent. Relative frequency only scales a row, which either norm undoes."""
         return self._replace(frequency="raw") if self.frequency == "relative" else self
 
     def apply(self, counts: csr_matrix) -> csr_matrix:
+        """Turns counts into frequencies, and normalises each row."""
         from sklearn.preprocessing import normalize
 
         matrix = counts.astype(np.float64)
@@ -53,11 +54,13 @@ DISTINCT = tuple(dict.fromkeys(point.simplest for point in GRID))
 
 
 def vectors(passages: Paragraphs, transformation: Transformation) -> KeyedCounts:
+    """Gives each row's transformed counts of tagwords."""
     counts = passages.tagwords(transformation.root)
     return KeyedCounts(transformation.apply(counts.matrix), counts.keys)
 
 
 def predict(train: csr_matrix, label: Array, test: csr_matrix) -> Array:
+    """Trains a linear SVM, and labels the rows of `test`."""
     from sklearn.svm import LinearSVC
 
     if (label == label[0]).all():
@@ -68,6 +71,7 @@ def predict(train: csr_matrix, label: Array, test: csr_matrix) -> Array:
 
 
 def held_out_predictions(matrix: csr_matrix, label: Array, fold: Array) -> Array:
+    """Labels each row with an SVM that has not seen its fold."""
     predicted = np.zeros_like(label)
     for one in np.unique(fold):
         predicted[fold == one] = predict(matrix[fold != one], label[fold != one], matrix[fold == one])
@@ -75,6 +79,7 @@ def held_out_predictions(matrix: csr_matrix, label: Array, fold: Array) -> Array
 
 
 def mean_f(label: Array, predicted: Array) -> float:
+    """Gives the macro-averaged F1 score."""
     sides = [(label == one, predicted == one) for one in np.unique(label)]
     return float(np.mean([2 * (truth & given).sum() / (truth.sum() + given.sum()) for truth, given in sides]))
 

@@ -15,7 +15,7 @@ FEWEST_EXAMPLES = 6
 
 
 def solo_rows(texts: Sequence[Tagged], authors: Array, works: Array, window: int | None = None) -> Solo:
-    """`authors` and `works` number each text's."""
+    """Cuts the solo texts into training rows. `authors` and `works` have a number for each text."""
     totals = np.bincount(authors, [len(text.word_spans) for text in texts])
     longest = np.clip(totals // FEWEST_EXAMPLES, 1, LONGEST_EXAMPLE).astype(int)
     passages = Paragraphs.of([_cut(text, window, longest[a]) for text, a in zip(texts, authors, strict=True)])

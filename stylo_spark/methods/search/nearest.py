@@ -28,12 +28,14 @@ class Stacked:
 
     @classmethod
     def of_queries(cls, parts: Sequence[Queries], works: Rows) -> "Stacked":
+        """Stacks the same texts' queries under each part."""
         (overlap,) = {part.overlap for part in parts}
         terms = np.hstack([[part.offsets, part.shifts] for part in parts])
         return cls._of([part.weights for part in parts], terms, overlap, works)
 
     @classmethod
     def of_targets(cls, parts: Sequence[Targets], works: Rows) -> "Stacked":
+        """Stacks the same texts' targets under each part."""
         terms = np.hstack([[part.offsets, part.scales] for part in parts])
         return cls._of([part.values for part in parts], terms, False, works)
 

@@ -40,6 +40,7 @@ class Targets:
 
 
 def sparse(matrix: csr_array) -> kernels.Sparse:
+    """Gives a matrix's three arrays in the types that the kernels take."""
     return (
         matrix.indptr.astype(np.int32, copy=False),
         matrix.indices.astype(np.int32, copy=False),
@@ -48,7 +49,7 @@ def sparse(matrix: csr_array) -> kernels.Sparse:
 
 
 def all_pairs(queries: Queries, targets: Targets) -> F64:
-    """For few targets that may be long, such as authors. The sparser side is the one to run along."""
+    """Gives every query's distance to a few targets, such as authors. It runs along the sparser side."""
     tiled, walked = (queries.weights, targets.values) if queries.dense else (targets.values, queries.weights)
     sums = np.empty((walked.shape[0], tiled.shape[0]))
     tile = aligned_zeros((tiled.shape[1], LANES_64), np.float64)
@@ -78,9 +79,11 @@ class Nearest:
 
     @classmethod
     def empty(cls, n: int, top: int) -> "Nearest":
+        """Makes `n` lists of `top` empty places."""
         return cls(np.full((n, top), np.inf), np.full((n, top), NOBODY))
 
     def merged(self, other: "Nearest", top: int) -> "Nearest":
+        """Keeps the `top` nearest of both lists. Ties go to the lower number."""
         distances = np.hstack([self.distances, other.distances])
         numbers = np.hstack([self.numbers, other.numbers])
         order = np.lexsort((numbers, distances))[:, :top]

@@ -43,7 +43,7 @@ class Lineup:
     fitted: Fitted
 
     def distances(self, method: Method) -> F64:
-        """Gives (n_texts, n_authors); infinite where holding out leaves the author no text."""
+        """Gives the distances (n_texts, n_authors); infinite where holding out leaves an author no text."""
         if method.gives_verdicts:
             return 1 - self.ratios.scores
         if len(method.parts) > 1:

@@ -24,6 +24,7 @@ Work = tuple[str, int, int, Rows]
 
 
 def judge_works(job: Job, corpus: Corpus, question: Question) -> None:
+    """Joins the questioned texts of each labelled work, and writes a verdict on the whole."""
     catalog, titles = question.modelled.catalog.value, corpus.texts["work"]
     if not catalog.fitted.folds:
         return

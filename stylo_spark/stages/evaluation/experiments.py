@@ -42,7 +42,7 @@ def fragment_cuts(cuts: Cuts, words: int, length: int) -> Cuts:
 
 
 def try_fragments(job: Job, corpus: Corpus, question: Question, length: int) -> pa.Table:
-    """Each text's fragment is judged against the same models, with the text's whole work held out."""
+    """Measures accuracy on a fragment of each labelled text, with the text's whole work held out."""
     catalog, needs = question.modelled.catalog.value, question.modelled.needs
     texts = catalog.labelled[catalog.words[catalog.labelled] >= length]
     if not len(texts):
@@ -60,7 +60,7 @@ def try_fragments(job: Job, corpus: Corpus, question: Question, length: int) -> 
 
 
 def marker_usage(job: Job, question: Question) -> pa.Table:
-    """The paper's Table 1: a marker's share of its family, averaged over each author's texts."""
+    """Averages each marker's share of its family over each author's texts: the paper's Table 1."""
     modelled, everyone = question.modelled, question.everyone
     catalog, texts = modelled.catalog.value, question.owned.value.author_texts
     families = [FAMILIES[name](job.lexicon) for name in modelled.needs.markers if FAMILIES[name].in_paper]

@@ -30,6 +30,7 @@ FEWEST_LEAVES = 3
 
 
 def vary_settings(job: Job, corpus: Corpus, question: Question, scores: Scores) -> None:
+    """Attributes the questioned texts under other word lists, and writes the consensus of their trees."""
     methods = question.modelled.methods.value
     fixed = [method for method in methods if not isinstance(method, WordListMethod)]
     variants = [each for one in methods if isinstance(one, WordListMethod) for each in one.variants()]

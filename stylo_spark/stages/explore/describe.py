@@ -11,7 +11,6 @@ from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.distances.styles import style_coordinates
-from stylo_spark.methods.features.tally import per_entry
 from stylo_spark.methods.features.vocabulary import TOKENS
 from stylo_spark.stages.fit.models import Modelled
 from stylo_spark.stages.ingest.corpus import Corpus
@@ -24,6 +23,7 @@ MAPPED_TEXTS, MAPPED_QUESTIONED = 1000, 250
 
 
 def describe(job: Job, corpus: Corpus, modelled: Modelled) -> None:
+    """Writes the tables `markers` and `styles`, where the methods have counted what those need."""
     catalog, tables = modelled.catalog.value, job.run.tables
     tasks: list[Callable[[], None]] = []
     if modelled.needs.blocks:
@@ -36,7 +36,7 @@ def describe(job: Job, corpus: Corpus, modelled: Modelled) -> None:
 
 
 def mapped_texts(corpus: Corpus) -> Rows:
-    """A sample that the texts' content fixes, with room kept for questioned ones."""
+    """Samples texts by their content, with room kept for questioned ones."""
     order = np.argsort(corpus.digests, kind="stable")
     questioned = corpus.catalog.author[order] == NOBODY
     first = questioned & (np.cumsum(questioned) <= MAPPED_QUESTIONED)
@@ -50,7 +50,7 @@ def _write_markers(
     for offset, (family, tally) in enumerate(catalog.features(numbers, families).items()):
         counts, rows = tally.counts, np.arange(len(numbers), dtype=np.int32)
         columns = {
-            "doc_id": looked_up(catalog.ids.take(numbers), per_entry(counts, rows)),
+            "doc_id": looked_up(catalog.ids.take(numbers), np.repeat(rows, np.diff(counts.indptr))),
             "family": constant(family, counts.nnz),
             "marker": looked_up(pa.array(FAMILIES[family](lexicon).markers), counts.indices),
             "count": counts.data,

@@ -58,6 +58,7 @@ class Search:
     folder: str
 
     def method(self, name: str) -> Method:
+        """Looks up one of the run's methods by its name."""
         return next(method for method in self.modelled.methods.value if method.name == name)
 
 
@@ -79,6 +80,7 @@ class Searched(NamedTuple):
 def find_neighbours(
     job: Job, corpus: Corpus, modelled: Modelled, owned: Broadcast[AuthorWorks], previous: Previous | None
 ) -> Searched:
+    """Writes `neighbours` and `votes`, updating the previous run's lists where they still hold."""
     engine, settings = job.engine, job.settings.search
     catalog, methods = modelled.catalog.value, modelled.methods.value
     search = Search(modelled, owned, settings.top, job.run.tables, job.run.folder)
@@ -142,7 +144,7 @@ class Links(NamedTuple):
 
 
 def nearest_unlabelled(folder: str, lists: StoredLists, most: int) -> Links:
-    """From each text to the `most` nearest that have no vote."""
+    """Reads the links from each text to the `most` nearest that have no vote."""
     found = []
     for part, _ in lists:
         stored = load_arrays(_lists_url(folder, part))

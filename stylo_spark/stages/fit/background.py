@@ -19,7 +19,7 @@ from stylo_spark.stages.rows import constant
 
 
 def fit_background(job: Job, sources: Sequence[Source], families: Sequence[str]) -> Background:
-    """Also writes the table `background`."""
+    """Estimates each family's background rates, and writes the table `background`."""
     counts = _count(job, sources, families) if sources and families else {}
     background = {}
     for part, name in enumerate(families):

@@ -55,6 +55,7 @@ class FittedTexts:
 
     @classmethod
     def of(cls, catalog: Catalog, keys: np.ndarray) -> "FittedTexts":
+        """Records the catalog's training texts. `keys` are those of all its texts' counts."""
         authors = np.array([zlib.crc32(name.encode()) for name in catalog.authors.to_pylist()], np.uint64)
         marks = keys.view(np.uint64)[::2] + np.append(authors, np.uint64(0))[catalog.author]
         return cls(marks[catalog.training], catalog.words[catalog.training], authors)
@@ -67,7 +68,7 @@ class FittedTexts:
         return float(max(words / max(1, self.words.sum()), authors / max(1, len(self.authors))))
 
     def forgetting(self, now: "FittedTexts") -> "FittedTexts":
-        """Without the marks of texts that have gone. Their words still count as removed."""
+        """Drops the marks of texts that have gone. Their words still count as removed."""
         return replace(self, marks=np.where(np.isin(self.marks, now.marks), self.marks, np.uint64(0)))
 
 

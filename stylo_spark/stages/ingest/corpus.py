@@ -44,23 +44,26 @@ class Corpus:
 
     @property
     def digests(self) -> np.ndarray:
-        """Of each text's words: the same however it was saved or named."""
+        """A hash of each text's words: the same however it was saved or named."""
         return self.texts["digest"].to_numpy()
 
     def is_english(self, numbers: Rows) -> bool:
+        """Tells whether at least half of these texts are English."""
         return mostly_english(*(self.texts[name].take(numbers).to_numpy() for name in ("english", "words")))
 
     def cuts_of(self, text: int) -> Cuts:
+        """Gives the ranges of words that are left out of a text."""
         first, end = self.cuts[:, 0].searchsorted([self.twin[text], self.twin[text] + 1])
         return tuple(map(tuple, self.cuts[first:end, 1:].tolist()))
 
     def wanted(self, numbers: Rows, **notes: pa.Array) -> Wanted:
-        """These texts, to be read again."""
+        """Lists these texts for `read_again`."""
         keys = {name: self.texts[name].take(numbers) for name in ("source_key", "key")}
         return Wanted(self.sources, pa.table(keys | notes))
 
 
 def ingest(job: Job, inputs: Inputs) -> Corpus:
+    """Reads, counts and labels the texts, and joins the copies among them into works."""
     texts, rejects, sources = count(job, inputs.sources)
     if inputs.exported:
         texts, rejects = _from_dataframe(texts, inputs.exported), _from_dataframe(rejects, inputs.exported)
@@ -98,6 +101,7 @@ def _readers_notices(texts: pa.Table) -> Iterator[pa.Table]:
 def with_works(
     catalog: Catalog, texts: pa.Table, twin: Rows, near_copies: np.ndarray
 ) -> tuple[Catalog, Works]:
+    """Groups the texts into works by their labels and copies, and gives each work a fold."""
     numbers, words, author = catalog.everything, catalog.words, catalog.author
     copies = np.vstack([near_copies, np.column_stack([numbers, twin])[twin != numbers]])
     works = join_works(labelled_works(texts["work"], author), copies, words, author != NOBODY)

@@ -44,10 +44,12 @@ class Counted(NamedTuple):
 
 
 def counts_shelf(lexicon: Lexicon) -> Shelf:
+    """Names the part of the cache that holds counts made with this tokenizer and lexicon."""
     return shelf_at(f"counts/{fingerprint(TOKENIZER, lexicon, *sorted(FAMILIES))}")
 
 
 def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
+    """Reads and counts the sources that the cache lacks, and lists every text and reject."""
     cache, shelf, reading = job.cache, counts_shelf(job.lexicon), job.settings.input
     folder = f"reads/{fingerprint(READER_VERSION, reading.model_dump_json())}"
     wanted = {key_of(source.key): source for source in sources}
@@ -77,7 +79,7 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
 
 
 def recount(job: Job, name: str, wanted: Wanted, cuts: Iterator[Cuts]) -> pa.Table:
-    """Where the counts are of texts with ranges of words left out. Only their sources are read again."""
+    """Counts texts again with ranges of words left out, unless that is cached, and locates the counts."""
     shelf, parts = counts_shelf(job.lexicon), []
     for batch in wanted.rows.to_batches(ROWS_AT_ONCE):
         ranges = list(islice(cuts, len(batch)))

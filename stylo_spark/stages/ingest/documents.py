@@ -26,7 +26,7 @@ class Notice(NamedTuple):
 def write_corpus(
     job: Job, corpus: Corpus, notices: Sequence[Notice] = (), *, name_works: bool = True
 ) -> None:
-    """With `name_works`, a work without a label goes by the doc_id of its longest text."""
+    """Writes the three tables. With `name_works`, an unlabelled work goes by its longest text's doc_id."""
     texts, catalog, chief, tables = corpus.texts, corpus.catalog, corpus.works.chief, job.run.tables
     columns = {
         "work": pc.coalesce(texts["work"], texts["doc_id"]).take(chief) if name_works else texts["work"],

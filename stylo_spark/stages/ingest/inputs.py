@@ -48,7 +48,7 @@ def find_inputs(
     ours: Sequence[str | None],
     settings: Settings,
 ) -> Inputs:
-    """`corpus` is None for a DataFrame. `ours` are OUT and other paths that hold no texts."""
+    """Lists what to read. `corpus` is None for a DataFrame. `ours` are paths with no texts, such as OUT."""
     markers, reading = settings.markers, settings.input
     not_texts = (*ours, labels, markers.function_words, markers.exclude, settings.models.reference)
     find = partial(find_sources, exclude=[path for path in not_texts if path], settings=reading)
@@ -61,7 +61,7 @@ def find_inputs(
 
 
 def with_rows(job: Job, inputs: Inputs, frame: Any) -> Inputs:
-    """The executors write a DataFrame's rows as Parquet, which is then read like any file of rows."""
+    """Has the executors write a DataFrame's rows as Parquet, and adds those files to the inputs."""
     reading, folder = job.settings.input, files.join(job.run.scratch, "rows")
     try:
         names = parquet_columns(pa.schema((name, pa.null()) for name in frame.columns), reading)

@@ -33,21 +33,23 @@ class SharedPassages:
     hidden: Broadcast[np.ndarray] | None = None  # the pairs that proved to be copies after they were stored
 
     def url(self, bucket: int) -> str:
+        """Locates a bucket's file."""
         return files.join(self.scratch, f"passages-{bucket}.arrow")
 
     def load(self, bucket: int) -> Overlaps:
-        """Only its passages count: `copies` is not complete."""
+        """Reads a bucket. Only its passages count: `copies` is not complete."""
         found = Overlaps(**load_arrays(self.url(bucket)))
         return found.with_copies(self.hidden.value) if self.hidden else found
 
     def of(self, texts: Rows) -> Overlaps:
+        """Reads the passages of these texts."""
         loaded = map(self.load, np.intersect1d(texts % self.buckets, self.filled).astype(int))
         parts = (Overlaps(*(rows[np.isin(rows[:, 0], texts)] for rows in each)) for each in loaded)
         return Overlaps.joined(parts)
 
 
 def find_overlaps(job: Job, catalog: Catalog, distinct: Rows) -> tuple[np.ndarray, SharedPassages]:
-    """The pairs of copies among the `distinct` texts. It shuffles by shingle, by pair and then by text."""
+    """Finds the `distinct` texts' copies and passages. It shuffles by shingle, by pair and then by text."""
     engine, settings, none = job.engine, job.settings.leaks, np.zeros((0, 2), np.int64)
     waves = int(catalog.words[distinct].sum()) // (SAMPLE * BUCKET_SHINGLES * engine.partitions) + 1
     passages = SharedPassages(job.run.scratch, buckets := waves * engine.partitions)

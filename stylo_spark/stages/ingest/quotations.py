@@ -21,6 +21,7 @@ Texts = Broadcast[tuple[Rows, Rows, Rows]]  # each one's words, author and label
 
 
 def leave_out_shared(job: Job, corpus: Corpus) -> Corpus:
+    """Finds what each text quotes or shares with another work, and counts it again without that."""
     engine, catalog, passages = job.engine, corpus.catalog, corpus.passages
     if not job.settings.leaks.passages or not passages.filled:
         return corpus

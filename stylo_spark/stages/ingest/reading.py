@@ -32,11 +32,12 @@ class Wanted(NamedTuple):
 
 
 def source_tasks(sources: Sequence[Source], partitions: int, most: int = TASK_BYTES) -> list[list[Source]]:
+    """Divides the sources into tasks of about `most` bytes."""
     return batches_of(sources, np.array([source.size + FILE_BYTES for source in sources]), most, partitions)
 
 
 def contents(sources: Sequence[Source], reading: Input) -> Iterator[tuple[Source, Iterable[Text | Reject]]]:
-    """Small files on S3 are fetched side by side. Others are read as they are asked for."""
+    """Yields each source with its texts. Small files on S3 are fetched side by side, and others lazily."""
 
     def fetch(source: Source) -> Iterable[Text | Reject]:
         found = read_source(source, reading)
@@ -52,7 +53,7 @@ def contents(sources: Sequence[Source], reading: Input) -> Iterator[tuple[Source
 def read_again(
     job: Job, name: str, wanted: Wanted, use: Callable[[Found], None], most: int = TASK_BYTES
 ) -> None:
-    """Each task calls `use` with its share of the wanted texts, which is about `most` bytes."""
+    """Reads the wanted texts in tasks of about `most` bytes, each of which calls `use` with its share."""
     keys = wanted.rows["source_key"].unique()
     tasks = source_tasks([wanted.sources[key] for key in keys.to_pylist()], job.engine.partitions, most)
     task_of = np.repeat(np.arange(len(tasks)), [len(task) for task in tasks])

@@ -41,11 +41,12 @@ def stored_reads(job: Job, folder: str, source_keys: Collection[bytes]) -> list[
 
 
 def joined(found: list[Stored]) -> pa.Table:
+    """Concatenates the files' rows."""
     return pa.concat_tables([READS.empty_table(), *(each.rows for each in found)])
 
 
 def keep_reads(job: Job, folder: str, found: list[Stored]) -> None:
-    """Files that name a source which has gone are written anew, and so are small ones when they are many."""
+    """Keeps these files, but rewrites those that name a lost source, and small ones when they are many."""
     many = sum(len(each.rows) < FULL_ROWS / 4 for each in found) > MOST_SMALL
     old = [each for each in found if each.has_waste or (many and len(each.rows) < FULL_ROWS / 4)]
     paths = {each.path for each in found} - {each.path for each in old}

@@ -22,7 +22,7 @@ Piece = tuple[bool, pa.Table]  # whether the verdicts are tonight's, and they
 
 
 def write_changes(job: Job, ids: pa.Array) -> None:
-    """Probabilities drift a little every night, so only another best author or named author is a change."""
+    """Writes the verdicts with another best or named author. Probabilities drift, so they do not count."""
     if not (run := job.run).previous:
         return
     before = _batches(run.previous.parts.get("verdicts", []))

@@ -21,7 +21,7 @@ MOST_SMALL = 8
 
 
 def compact(job: Job, model: str | None) -> None:
-    """Also settles which shards, and which of their profiles under `model`, the commit keeps."""
+    """Merges shards, and settles which of them, and which profiles under `model`, the commit keeps."""
     for shelf, usages in job.cache.usage().items():
         fitted = Fitted(job.cache.url(model)) if model and shelf.schema == INDEX else None
         groups = plan(usages, job.engine.partitions)

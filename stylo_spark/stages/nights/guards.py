@@ -18,7 +18,7 @@ _ROW = re.compile(r", (line|line at byte|row|object) \d+$")
 
 
 def refuse_losses(job: Job, corpus: Corpus) -> None:
-    """A missing author is the worst loss: their texts would go, with confidence, to someone else."""
+    """Raises if much has gone since the last run. A lost author's texts would go to someone else."""
     if not (previous := job.run.previous):
         return
     losses = _halved("usable text", previous.texts, len(corpus.texts))

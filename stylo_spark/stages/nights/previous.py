@@ -32,6 +32,7 @@ class Snapshot:
 
     @classmethod
     def of(cls, corpus: Corpus, catalog: Catalog) -> "Snapshot":
+        """Records the texts as this run sees them."""
         keys, labelled = corpus.keys.view(np.uint64).reshape(-1, 2), catalog.vouches.view(np.uint8)
         return cls(catalog.ids, keys, corpus.digests, catalog.work, catalog.fold, labelled)
 
@@ -41,6 +42,7 @@ class Snapshot:
         return cls(**load_arrays(files.join(folder, SNAPSHOT_FILE)))
 
     def save(self, folder: str) -> None:
+        """Stores it among a run's own files."""
         save_arrays(files.join(folder, SNAPSHOT_FILE), vars(self))
 
     def unchanged_in(self, now: "Snapshot") -> Rows:
@@ -51,7 +53,7 @@ class Snapshot:
         return np.where(same, number, NOBODY)
 
     def folds_for(self, now: "Snapshot") -> Rows | None:
-        """A kept whitening has seen all but a text's old fold. So a work stays in it if edited or renamed.
+        """Keeps each work, even if edited or renamed, in its old fold, which a kept whitening has not seen.
 
         None if a work has come together from several folds, so that every whitening has seen some of it.
         """
@@ -75,6 +77,7 @@ class Previous:
 
     @classmethod
     def load(cls, result: Result) -> "Previous | None":
+        """Reads what a run left, or gives None if that is trimmed or damaged."""
         if not result.state:
             return None  # It has been trimmed.
         try:

@@ -24,4 +24,5 @@ class RunState(BaseModel):
     lists: dict[str, StoredLists] = {}
 
     def fitted(self, cache: str) -> Fitted:
+        """Locates the run's models in the cache."""
         return Fitted(files.join(cache, str(self.model)), self.folds)

@@ -35,7 +35,7 @@ def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
 
 
 def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
-    """False if they do not hold tonight. Damage to the cache is raised, as it would be by any other night."""
+    """Copies the last answers if they still hold, and tells whether it did. It raises on a damaged cache."""
     previous, run = job.run.previous, job.run
     if not previous or not basis or previous.state.get("basis") != basis:
         return False

@@ -46,6 +46,7 @@ class _Piece(NamedTuple):
 
 
 def attribute_paragraphs(job: Job, panels: Sequence[Panel], methods: Sequence[ParagraphMethod]) -> None:
+    """Attributes each panel's questioned texts with each method, and writes the paragraph tables."""
     texts = sorted(text for panel in panels for text in panel.questioned)
     log.info(f"Attributing {plural(len(texts), 'text')} with {plural(len(panels), 'model')} for each method")
     before = accumulate((text.words for text in texts), initial=0)

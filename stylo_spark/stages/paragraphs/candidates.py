@@ -28,6 +28,7 @@ class Document(NamedTuple):
 
 
 def documents_of(corpus: Corpus) -> list[Document]:
+    """Lists the corpus's texts, in the catalog's order."""
     columns = (corpus.texts[name].to_pylist() for name in ("doc_id", "author", "work", "words", "key"))
     return list(map(Document, *columns, range(len(corpus.catalog)), corpus.catalog.work.tolist()))
 
@@ -50,10 +51,11 @@ class SoloTexts:
                 self.by_author[str(document.author)].append(document)
 
     def words(self, author: str) -> int:
+        """Counts the words that an author wrote alone."""
         return sum(document.words for document in self.by_author.get(author, ()))
 
     def sample(self, author: str, words: int) -> list[Document]:
-        """Texts enough to draw `words` from."""
+        """Picks enough of an author's texts to draw `words` from."""
         texts = self.by_author[author]
         enough = sum(total < 2 * words for total in accumulate(document.words for document in texts)) + 1
         return texts[: max(enough, FEWEST_SAMPLED)]
@@ -72,6 +74,7 @@ class SoloTexts:
 
 
 def too_little(words: dict[str, int]) -> str | None:
+    """Says which authors have too few words written alone, if any has."""
     lacking = [f"{name} ({count} words)" for name, count in words.items() if count < FEWEST_SOLO_WORDS]
     if not lacking:
         return None
@@ -79,6 +82,7 @@ def too_little(words: dict[str, int]) -> str | None:
 
 
 def require_two(names: Sequence[str]) -> None:
+    """Refuses an --authors that names only one person."""
     if len(set(map(author_key, names))) == 1:
         raise InputError(f"--authors needs two names or more, as in --authors A,B; it has only {names[0]!r}")
 

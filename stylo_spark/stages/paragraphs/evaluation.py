@@ -30,6 +30,7 @@ Sizes = dict[str, tuple[int, int, int]]  # each author's paragraphs, words and w
 
 
 def task_name(paired: bool, by_document: bool) -> str:
+    """Names an experiment, as the column `metrics.task` has it."""
     return f"paragraphs-{'pairs' if paired else 'one-against-rest'}{'' if by_document else '-random-folds'}"
 
 

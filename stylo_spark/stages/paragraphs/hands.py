@@ -20,7 +20,7 @@ TASK_BYTES = 4 * 2**20
 
 
 def find_hands(job: Job, corpus: Corpus) -> None:
-    """Each text is tested against the reference by itself, so their languages may differ."""
+    """Divides each text among its hands. Each is tested alone, so their languages may differ."""
     ids, hands = corpus.catalog.ids, job.settings.paragraphs.hands
     reasons = [obstacle(words, hands) for words in corpus.catalog.words.tolist()]
     declined = [(ids[number].as_py(), None, None, reason) for number, reason in enumerate(reasons) if reason]

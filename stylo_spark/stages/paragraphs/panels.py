@@ -45,15 +45,18 @@ class Panel:
         solo: Sequence[Document],
         questioned: Sequence[Document] = (),
     ) -> "Panel":
+        """Makes a panel that knows where its texts' tags are, and whether they are English."""
         places = {document.key: tagging.places[document.key] for document in (*solo, *questioned)}
         english = corpus.is_english(np.array([document.number for document in solo]))
         return cls(tuple(authors), solo, questioned, english, places)
 
     @property
     def words(self) -> int:
+        """How many words its solo and questioned texts have together."""
         return sum(document.words for document in (*self.solo, *self.questioned))
 
     def load(self, documents: Sequence[Document]) -> list[Tagged]:
+        """Reads these texts' tags."""
         return load_tags([self.places[document.key] for document in documents])
 
     def numbers(self) -> tuple[Array, Array]:
@@ -63,6 +66,7 @@ class Panel:
         return authors, np.array([works.setdefault((d.author, d.work), len(works)) for d in self.solo])
 
     def training(self, settings: ParagraphSettings) -> Solo:
+        """Reads the solo texts as training rows, within each author's budget of words."""
         solo = solo_rows(self.load(self.solo), *self.numbers(), settings.window)
         if self.left_out is not None:
             solo = solo.select(~self.left_out)

@@ -24,6 +24,7 @@ LONG_PARAGRAPHS = 1000
 def screen(
     job: Job, planned: Sequence[Panel], methods: Sequence[ParagraphMethod]
 ) -> tuple[list[Panel], list[Notice]]:
+    """Checks each panel's questioned texts, and gives the panels to run and the notices."""
     tasks = batches_of(planned, [panel.words for panel in planned], WORDS_A_TASK, job.engine.partitions)
     panels, notices = [], []
     for screened in job.engine.map("check", partial(_screen_all, job.settings.paragraphs), tasks):

@@ -22,19 +22,21 @@ class TextRows:
         self._rows: dict[str, list[pa.Table]] = {}
 
     def append(self, name: str, length: int, **columns: object) -> None:
-        """A string, or None, stands for a whole column."""
+        """Adds `length` rows to a table. A string, or None, stands for a whole column."""
         schema = SCHEMAS[name]
         given = (columns[column] for column in schema.names)
         filled = [[each] * length if isinstance(each, str | None) else each for each in given]
         self._rows.setdefault(name, []).append(pa.table(filled, schema=schema))
 
     def write(self, tables: TableWriter, part: int) -> None:
+        """Writes what has been gathered."""
         for name, parts in self._rows.items():
             tables.write(name, part, pa.concat_tables(parts))
 
     def add_attribution(
         self, method: str, doc_id: str, authors: Sequence[str], spans: Spans, words: Array, found: Attribution
     ) -> None:
+        """Adds a text's rows of every table but `windows`."""
         probabilities, names = found.probabilities, pa.array(authors)
         add = partial(self.append, method=method, doc_id=doc_id)
         places = {"paragraph": np.arange(len(spans)), "start_char": spans[:, 0], "end_char": spans[:, 1]}
@@ -51,7 +53,7 @@ class TextRows:
     def add_windows(
         self, method: str, doc_id: str, authors: Sequence[str], spans: Spans, words: Array, found: Attribution
     ) -> None:
-        """`spans` and `words` are of what the windows are made of: paragraphs, or words."""
+        """Adds a text's rows of `windows`. `spans` and `words` are of its paragraphs, or of its words."""
         if not found.windows:
             return
         firsts = found.windows.firsts

@@ -30,6 +30,7 @@ class Tagging(NamedTuple):
 
 
 def tag(job: Job, corpus: Corpus, documents: Iterable[Document]) -> Tagging:
+    """Tags the texts that the cache lacks, and locates the tags of all."""
     number_of = {document.key: document.number for document in documents}
     keys, folder = pa.chunked_array([list(number_of)], KEY), job.cache.url(SHELF.folder)
     missing = np.array(list(number_of.values()))[job.cache.lacks(SHELF, keys)]
@@ -40,6 +41,7 @@ def tag(job: Job, corpus: Corpus, documents: Iterable[Document]) -> Tagging:
 
 
 def write_texts(job: Job, documents: Sequence[Document], tagging: Tagging) -> None:
+    """Copies these texts from the cache into the table `texts`."""
     located = [(document.doc_id, tagging.places[document.key]) for document in documents]
     tasks = batches_of(located, [document.words for document in documents], WORDS_A_FILE, 1)
     job.engine.map("copy texts", partial(_write_texts, job.run.tables), list(enumerate(tasks)))
