@@ -28,7 +28,7 @@ KEYS = _OWN_KEYS | {key: kind for name, options in _OPTIONS for key, kind in _fi
 
 
 def read_settings(config: str | None = None, *overrides: Mapping[str, Any]) -> Settings:
-    """Later sources win. An override's keys are dotted or nested, and its values may be text, as in --set."""
+    """Merges a settings file and overrides. Later ones win; keys are dotted or nested; values may be text."""
     try:
         values = dict(_flatten(tomllib.loads(read_plain_text(config) if config else "")))
     except tomllib.TOMLDecodeError as error:

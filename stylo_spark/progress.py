@@ -18,7 +18,7 @@ Advance = Callable[[int], None]  # takes how many more tasks have finished
 
 @contextmanager
 def logging_to_stderr() -> Iterator[None]:
-    """For programs. In Python, the caller's own logging settings decide what is shown."""
+    """Shows progress on stderr, for programs. In Python, the caller's logging settings decide."""
     handler, level = logging.StreamHandler(), log.level
     if not sys.stderr.isatty():
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%S"))
@@ -32,6 +32,7 @@ def logging_to_stderr() -> Iterator[None]:
 
 
 def plural(count: int, noun: str) -> str:
+    """Writes a count with its noun, as in "1 text" and "2,000 texts"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -63,6 +64,7 @@ def stage(name: str, tasks: int | None) -> Iterator[Advance]:
 
 
 def duration(seconds: float) -> str:
+    """Writes a time roughly, in seconds, minutes or hours."""
     if seconds < 100:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} hours"

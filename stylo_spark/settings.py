@@ -45,10 +45,12 @@ class Input(Section):
 
     @property
     def max_text_bytes(self) -> int:
+        """The setting `max_text_mb`, in bytes."""
         return int(self.max_text_mb * 2**20)
 
     @property
     def part_bytes(self) -> int:
+        """The setting `part_mb`, in bytes."""
         return max(1, int(self.part_mb * 2**20))
 
 

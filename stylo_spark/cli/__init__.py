@@ -38,7 +38,7 @@ def _about(
 
 
 def main(arguments: Sequence[str] | None = None, submitted: bool = False) -> None:
-    """`submitted` says that spark-submit started the command."""
+    """Runs the command line. `submitted` says that spark-submit started the command."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_about)
     for command in COMMANDS:

@@ -38,6 +38,7 @@ LEFT JOIN (SELECT doc_id, best_author FROM verdicts) USING (doc_id) GROUP BY 1 O
 
 @after_commit()
 def print_experiments(result: Result) -> None:
+    """Prints the tables of the experiments that `evaluate` ran."""
     with printer(result) as out:
         stored = out.connection.sql(
             "SELECT DISTINCT task, method, metric FROM metrics WHERE author IS NULL"

@@ -57,6 +57,7 @@ MAIN_JOB = "stylo_spark.pipelines.run"  # importing it loads what the tasks of a
 
 
 def overrides_of(overrides: list[str] | None) -> dict[str, str]:
+    """Splits each --set KEY=VALUE into a key and a value."""
     for override in overrides or ():
         if "=" not in override:
             raise InputError(f"--set takes KEY=VALUE, not {override!r}")
@@ -64,10 +65,11 @@ def overrides_of(overrides: list[str] | None) -> dict[str, str]:
 
 
 def spark_of(context: Context, master: str | None) -> str | bool:
-    """The scripts in jobs/ say that they were submitted, and then Spark's own settings name the master."""
+    """Gives the master, or else whether spark-submit started the job. It also starts loading the job."""
     if master is not None and not master.strip():
         raise InputError("--master is empty: give a URL such as local[*], or leave it out")
     atexit.register(gc.freeze)  # or Python's last act would be to look through everything for garbage
+    # The scripts in jobs/ say that they were submitted, and then Spark's own settings name the master.
     if master or context.obj:
         import_for_good(MAIN_JOB, "stylo_spark.engines.classic")
     else:

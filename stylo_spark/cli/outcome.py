@@ -26,6 +26,7 @@ class _StageTimes(logging.Handler):
 
 
 def recorded(path: str | None, job: "Callable[[], Result]") -> "Result":
+    """Runs the job and, given a path, writes there how it ended, as JSON."""
     if path is None:
         return job()
     from stylo_spark.store import files

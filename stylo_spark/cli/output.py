@@ -44,7 +44,7 @@ def print_rows(
     *,
     verbatim: bool = False,
 ) -> None:
-    """Only a table shows the title. `verbatim` leaves CSV cells that look like formulas as they are."""
+    """Prints rows in a format. Only a table has the title. `verbatim` leaves CSV's formulas unescaped."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files for programs are UTF-8 in any locale.
         encoding = sys.stdout.encoding if format == Format.table else "utf-8"

@@ -17,6 +17,7 @@ Figures = dict[tuple[str, str, str | None], dict[str, float]]  # by task, method
 
 @after_commit()
 def print_contests(result: Result) -> None:
+    """Prints the figures of `evaluate --paragraphs`."""
     figures: Figures = defaultdict(dict)
     for row in result.table("metrics").to_pylist():
         figures[row["task"], row["method"], row["author"]][row["metric"]] = row["value"]

@@ -40,6 +40,7 @@ FROM hands ORDER BY hands.probability DESC NULLS LAST, doc_id
 
 @after_commit()
 def summarise_paragraphs(result: Result) -> None:
+    """Prints a summary of the result of `coauthors`."""
     method = in_order(result.table("shares", ["method"])["method"].to_pylist())[0]
     with printer(result) as out:
         _show_division(out, result, method, "true")
@@ -51,6 +52,7 @@ def summarise_paragraphs(result: Result) -> None:
 
 @after_commit()
 def summarise_hands(result: Result) -> None:
+    """Prints a summary of the result of `hands`."""
     with printer(result) as out:
         out.show("Hands", COUNTS, "hands")
         _show_division(out, result, HANDS, "doc_id IN (SELECT doc_id FROM hands WHERE hands > 1)")

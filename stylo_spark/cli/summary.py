@@ -66,6 +66,7 @@ class Printer:
         self.connection = connection
 
     def show(self, title: str, sql: str, table: str = "", most: int = MOST_ROWS) -> bool:
+        """Prints a query's first rows under a title, and tells whether there were any."""
         rows = self.connection.sql(sql).limit(most + 1).to_arrow_table()
         if len(rows):
             print_rows(rows.slice(0, most), title=title)
@@ -75,6 +76,7 @@ class Printer:
 
 @contextmanager
 def printer(result: Result) -> Iterator[Printer]:
+    """Opens a result's tables for printing."""
     with connect(result.out, result.run_id) as connection, plain_errors():
         # Where commands share an OUT, these hold the other commands' rows too.
         for name in ("metrics", "rejects", "notices"):
@@ -86,7 +88,7 @@ def printer(result: Result) -> Iterator[Printer]:
 
 @contextmanager
 def after_commit() -> Iterator[None]:
-    """The result stands by now, so a store that fails to read it back does not fail the command."""
+    """Turns a failure to read the result back into a warning, since the result is committed by now."""
     try:
         yield
     except StyloError as error:
@@ -95,6 +97,7 @@ def after_commit() -> Iterator[None]:
 
 @after_commit()
 def summarise(result: Result) -> None:
+    """Prints a summary of the result of `run`."""
     with printer(result) as out:
         if not out.connection.sql(
             "FROM documents WHERE author IS NOT NULL LIMIT 1"
@@ -131,6 +134,7 @@ def _show_groups(out: Printer) -> bool:
 
 
 def show_problems(out: Printer) -> None:
+    """Prints the copies, the notices and the rejected inputs."""
     out.show("Copies, counted as one work", COPIES, "documents", 10)
     out.show("Notices", NOTICES, "notices", 10)
     ((rejects,),) = out.connection.sql("SELECT count(*) FROM rejects").fetchall()
@@ -139,6 +143,7 @@ def show_problems(out: Printer) -> None:
 
 
 def say_where(result: Result, example: str) -> None:
+    """Prints where the tables and the report are, and an example of a query."""
     out = files.printable(result.out)
     print(f'Tables: {out}\n        stylo-spark query {shlex.quote(out)} "{example}"')
     if result.report:

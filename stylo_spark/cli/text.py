@@ -33,7 +33,8 @@ def text(
             rejected.append(f"{item.source}: {item.reason}: {item.detail}")
             continue
         # Bytes, so that neither the locale nor newline translation moves the offsets of paragraphs.
-        sys.stdout.buffer.write(b"\n\f\n" * bool(printed) + item.text.encode())
+        separator = b"\n\f\n" if printed else b""
+        sys.stdout.buffer.write(separator + item.text.encode())
         printed += 1
         noted += [f"{item.doc_id}: {notice}" for notice in (item.notice, item.folded) if notice]
     sys.stdout.buffer.flush()

@@ -25,6 +25,7 @@ class Member(NamedTuple):
 
 
 def open_member(archive: ZipFile, member: ZipInfo) -> IO[bytes]:
+    """Opens a file in a zip, unless it is encrypted or compressed by an unusual method."""
     if member.flag_bits & _ENCRYPTED_FLAG:
         raise encrypted()
     # zipfile inflates the other methods without a bound on memory.
@@ -52,7 +53,7 @@ def zip_members(archive: ZipFile) -> list[Member]:
 
 
 def place_members(paths: Sequence[str], archive: Source, settings: Input) -> list[Place]:
-    """An archive is laid out like a folder. One that lies in an author's folder is all that author's."""
+    """Lays out an archive like a folder. One that lies in an author's folder is all that author's."""
     named = students(paths)
     by_students = [named.get(path) for path in paths]
     inner = [path.partition("/")[2] for path in paths]
@@ -77,6 +78,7 @@ def place_members(paths: Sequence[str], archive: Source, settings: Input) -> lis
 
 
 def path_of(member: ZipInfo) -> str:
+    """Gives a member's tidied path, read as UTF-8 if it is that, whatever the zip says."""
     name = member.filename
     if not member.flag_bits & 0x800 and not name.isascii():
         # macOS and Linux write UTF-8 names without the flag that says so.

@@ -29,7 +29,10 @@ class Labelled:
 
 
 def assign_labels(documents: pa.Table, labels: Labels | None, by_sender: bool = False) -> Labelled:
-    """`documents` has doc_id, author, work, sha256, source and questioned; other columns pass through."""
+    """Gives each document its author and work.
+
+    `documents` has doc_id, author, work, sha256, source and questioned; other columns pass through.
+    """
     for name in ("doc_id", "author", "work", "sha256", "source"):
         documents = _put(documents, name, documents[name].cast(pa.string()))
     documents, rejects, notices = _drop_repeated_ids(documents, report_conflicts=labels is None)

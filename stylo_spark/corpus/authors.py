@@ -9,7 +9,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def author_key(name: str) -> str:
-    """Equal for names that differ only by letter case, spacing, Unicode form or the apostrophe's shape."""
+    """Folds a name, so that case, spacing, Unicode form and the apostrophe's shape do not matter."""
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
     return "".join(folded.translate(_INVISIBLE).replace("’", "'").split())
 

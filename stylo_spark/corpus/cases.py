@@ -22,7 +22,7 @@ class Sides(NamedTuple):
 
 
 def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input) -> Iterator[Sides]:
-    """A questioned file that lies in a folder of known texts is not one of them."""
+    """Sets each questioned text against the known ones, which it is not one of even if in their folder."""
     for path in known:
         if files.absolute(path) in map(files.absolute, questioned):
             raise InputError(f"{path} is given both as known and as questioned")
@@ -40,6 +40,7 @@ def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input
 
 
 def listed_cases(path: str, settings: Input) -> Iterator[Sides]:
+    """Reads the cases in a file of rows, or in a folder."""
     url = files.absolute(path)
     return _rows(url, settings) if files.stat(url) else _folders(url, settings)
 

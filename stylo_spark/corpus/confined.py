@@ -25,7 +25,7 @@ _one_at_a_time = threading.Lock()
 
 
 def read_confined(kind: str, data: bytes, settings: Input) -> Extracted:
-    """What formats.KIND.read gives. The process is kept for the next file, unless this one ends it."""
+    """Calls formats.KIND.read in another process, which is kept for the next file if it survives."""
     with _one_at_a_time:
         reader = _readers.pop(os.getpid(), None)
         if reader is None or reader.poll() is not None:
@@ -75,6 +75,7 @@ def _too_much_memory(settings: Input) -> Unreadable:
 
 
 def serve() -> None:
+    """Reads documents for the parent process, one request at a time, until its input ends."""
     from lxml.etree import ErrorTypes
 
     # Whatever a library prints must not reach the pipe.

@@ -72,17 +72,19 @@ def for_names(settings: Input) -> Input:
 
 
 def unix_lines(text: str) -> str:
+    """Makes every line end a line feed."""
     if "\r" in text:
         return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text
 
 
 def gunzip(stream: IO[bytes]) -> IO[bytes]:
+    """Wraps a stream so that it is decompressed as it is read."""
     return cast(IO[bytes], gzip.GzipFile(fileobj=stream, mode="rb"))
 
 
 def read_bounded(stream: IO[bytes], limit: int) -> bytes:
-    """A stream of unknown length. A long one is measured before it is kept, so a bomb costs no memory."""
+    """Reads at most `limit` bytes, or raises. A long stream is measured first, so a bomb costs no memory."""
     data = stream.read(min(BLOCK_BYTES, limit + 1))
     size = len(data)
     while size <= limit and (block := stream.read(BLOCK_BYTES)):
@@ -96,13 +98,14 @@ def read_bounded(stream: IO[bytes], limit: int) -> bytes:
 
 
 def is_utf16(stream: IO[bytes]) -> bool:
+    """Tells whether a stream starts with UTF-16's byte order mark, and rewinds it."""
     mark = stream.read(2)
     stream.seek(0)
     return mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def utf16_as_utf8(stream: IO[bytes]) -> IO[bytes]:
-    """UTF-16 cannot be cut at newline bytes."""
+    """Transcodes a stream, since UTF-16 cannot be cut at newline bytes."""
     return io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-16", "utf-8"))
 
 

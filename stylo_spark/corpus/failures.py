@@ -8,12 +8,14 @@ from stylo_spark.store.files import Archived
 
 
 def too_large(limit: int) -> Unreadable:
+    """Makes the error for a text of more than `limit` bytes."""
     return Unreadable(
         "too-large", f"over {limit / 2**20:g} MB for one text; split it, or raise input.max_text_mb"
     )
 
 
 def encrypted() -> Unreadable:
+    """Makes the error for a protected file."""
     return Unreadable("encrypted", "protected by a password or DRM; save a copy without the protection")
 
 

@@ -64,7 +64,7 @@ _NOTE_MARK = re.compile(r"\[(\w{1,4})\]")
 
 
 def strip_notes(text: str) -> str:
-    """Without its [Illustration], [Sidenote: ...] and [Footnote 1: ...] blocks, and the marks of the last."""
+    """Removes [Illustration], [Sidenote: ...] and [Footnote 1: ...] blocks, and the footnotes' marks."""
     if "[" not in text:
         return text
     labels: set[str] = set()

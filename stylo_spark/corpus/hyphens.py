@@ -44,7 +44,8 @@ def mend_words(text: str) -> str:
             return found[0]
         if tail[0].isupper() and not (head + tail).isupper():
             return found[0] if "\n" in found[1] else f"-{tail}"
-        return "-" * (lead[halves] > 0 if lead[halves] else typed) + tail
+        is_compound = lead[halves] > 0 if lead[halves] else typed
+        return f"-{tail}" if is_compound else tail
 
     return _BREAK.sub(mend, text)
 

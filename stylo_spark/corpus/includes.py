@@ -33,6 +33,8 @@ class Whole(NamedTuple):
 
 
 def fetcher(look_up: Callable[[str], Part | None], settings: Input) -> Fetch:
+    """Makes a function that reads an included file, or gives None if `look_up` does not find it."""
+
     def fetch(url: str) -> bytes | None:
         if (part := look_up(url)) is None:
             return None
@@ -44,7 +46,7 @@ def fetcher(look_up: Callable[[str], Part | None], settings: Input) -> Fetch:
 
 
 def with_parts(url: str, data: bytes, fetch: Fetch, settings: Input) -> Whole:
-    """Each part is put in once, where it is first named, so loops end and the size is bounded."""
+    """Expands a LaTeX file's includes. Each goes in once, so loops end and the size is bounded."""
     main, encoding = decode(data, settings)
     seen, missing, size = {url}, [], len(data)
     body = main.find("\\begin{document}")

@@ -67,11 +67,12 @@ _MAILDIR_FOLDER = re.compile(r"(?<![^/])\.[^/]+/(?=(?:cur|new)/[^/]+$)")
 
 
 def is_gzip(name: str) -> bool:
+    """Tells whether a name ends in .gz, in either case."""
     return name[-3:].lower() == ".gz"
 
 
 def kind_of(name: str) -> Kind:
-    """Any extension that is not known to mean something else is plain text."""
+    """Tells a file's kind by its extension. Any that is not known is plain text."""
     if name[-8:].lower().endswith((".tar.bz2", ".tar.xz")):
         return Kind.tar
     _, dot, suffix = (name[:-3] if is_gzip(name) else name).rpartition(".")
@@ -79,7 +80,7 @@ def kind_of(name: str) -> Kind:
 
 
 def is_litter(path: str) -> bool:
-    """Files that systems, editors and Spark leave behind. A title may begin with dots: "...And Then"."""
+    """Spots files that systems, editors and Spark leave. A title may begin with dots: "...And Then"."""
     return any(
         name in _LITTER
         or (name.startswith(_LITTER_PREFIXES) and not name.startswith(".."))

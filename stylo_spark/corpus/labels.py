@@ -40,6 +40,7 @@ class Labels:
 
 
 def read_labels(url: str, settings: Input) -> Labels:
+    """Reads a table of labels, and finds its columns by their names."""
     data = read_small_file(url)
     paths = (settings.path_column, *OTHER_PATH_COLUMNS)
     path_keys = set(map(sheets.column_key, paths))

@@ -19,6 +19,7 @@ class Place(NamedTuple):
 
 
 def questioned_place(path: str) -> Place:
+    """Gives the place of a text that was named as questioned, and so has no author."""
     return Place(QUESTIONED + printable(path), None, True)
 
 

@@ -7,6 +7,7 @@ SMALL_FILE_MB = 256
 
 
 def existing_file(url: str) -> files.Entry:
+    """Looks up a file that the user named, or raises an InputError."""
     try:
         entry = files.stat(files.absolute(url))
     except PermissionError:
@@ -17,6 +18,7 @@ def existing_file(url: str) -> files.Entry:
 
 
 def read_small_file(url: str) -> bytes:
+    """Reads labels, settings or a word list whole, or raises an InputError."""
     entry = existing_file(url)
     if entry.size > SMALL_FILE_MB * 2**20:
         raise InputError(f"{url} is over {SMALL_FILE_MB} MB, too large for labels, settings or a word list")

@@ -26,7 +26,7 @@ Piece = tuple[int, int]  # (rows, members or bytes; bytes of text)
 
 
 def split_sources(sources: Sequence[Source], named: Collection[str], settings: Input) -> list[Source]:
-    """A broken file stays whole, to be rejected when read, unless the user `named` it."""
+    """Cuts large files into parts. A broken one stays whole, or raises if the user `named` it."""
 
     def split(source: Source) -> list[Source]:
         try:
@@ -54,7 +54,8 @@ def _pieces(source: Source, settings: Input) -> list[Piece]:
     if kind is Kind.jsonl:
         # Parts of a fixed length, the last taking what is left.
         whole, rest = divmod(source.size, settings.part_bytes)
-        return [(settings.part_bytes, settings.part_bytes)] * whole + [(rest, rest)] * (rest > 0)
+        full = [(settings.part_bytes, settings.part_bytes)] * whole
+        return [*full, (rest, rest)] if rest else full
     if is_gzip(source.url):
         return []
     with files.open_file(source.url, source.pin) as stream:

@@ -32,6 +32,7 @@ _MAILDIR_FOLDERS = ("cur", "new")
 
 
 def read_source(source: Source, settings: Input) -> Iterator[Text | Reject]:
+    """Yields a source's texts, and a reject for whatever cannot be read."""
     fetch = fetcher({part.url: part for part in source.parts}.get, settings)
     try:
         if kind_of(source.url) in ARCHIVES:
@@ -43,14 +44,14 @@ def read_source(source: Source, settings: Input) -> Iterator[Text | Reject]:
 
 
 def read_texts(url: str, settings: Input) -> Iterator[Text | Reject]:
-    """One file in any format. The doc_id of a single text is the file's name."""
+    """Reads one file in any format. The doc_id of a single text is the file's name."""
     entry = existing_file(url)
     name = printable(entry.url.rpartition("/")[2])
     return read_source(Source(entry.url, name, entry.size, "", parts=parts_beside(entry, settings)), settings)
 
 
 def read_plain_text(url: str) -> str:
-    """A settings file or a word list."""
+    """Reads and decodes a settings file or a word list."""
     try:
         return decode(read_small_file(url), for_names(Input()))[0]
     except Unreadable as error:

@@ -85,14 +85,15 @@ class Unreadable(Exception):
         return self.detail
 
     def reject(self, source: str) -> Reject:
+        """Makes the row of `rejects` for a source that failed in this way."""
         return Reject(source, self.reason, storable(self.detail))
 
 
 def content_id(*content: str | None) -> str:
-    """For a text with no id of its own. It does not depend on the texts around it."""
+    """Makes an id for a text that has none. It does not depend on the texts around it."""
     return hashlib.sha256("\0".join(each or "" for each in content).encode()).hexdigest()[:16]
 
 
 def storable(text: str) -> str:
-    """JSON and file names can hold half a surrogate pair, which no table can store."""
+    """Escapes lone surrogates, which JSON and file names can hold and no table can store."""
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()

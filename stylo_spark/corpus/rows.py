@@ -111,6 +111,7 @@ def _columns(names: tuple[str, ...], settings: Input) -> list[str | None]:
 
 
 def parquet_columns(schema: pa.Schema, settings: Input) -> list[str | None]:
+    """Finds a schema's own names for id, text, author and work; None for one that is absent."""
     return _columns(tuple(schema.names), settings)
 
 

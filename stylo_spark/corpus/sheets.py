@@ -18,10 +18,12 @@ Row = tuple[int, list[str] | Unreadable]
 
 
 def column_key(name: str) -> str:
+    """Folds a column's name, so that case, spaces, hyphens and underscores do not matter."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
 
 
 def find_column(names: Sequence[str], wanted: str) -> int | None:
+    """Finds a column by its folded name, or by its exact name if several match."""
     matches = [index for index, name in enumerate(names) if column_key(name) == column_key(wanted)]
     if len(matches) > 1:
         matches = [index for index in matches if names[index] == wanted]
@@ -31,6 +33,7 @@ def find_column(names: Sequence[str], wanted: str) -> int | None:
 
 
 def missing_column(wanted: str, setting: str, found: Iterable[str]) -> Unreadable:
+    """Makes the error for a column that is not there, listing those that are."""
     names = ", ".join(repr(name[:40]) for name in islice(filter(None, found), 20)) or "none"
     return Unreadable(
         "columns",
@@ -58,6 +61,7 @@ def read_csv(
 
 
 def likeliest_header(rows: Iterable[list[str]]) -> list[str]:
+    """Picks the first row with two filled cells, or else with one."""
     return max(rows, key=lambda cells: min(2, sum(map(bool, cells))), default=[])
 
 

@@ -29,7 +29,7 @@ _OPENINGS = {
 
 
 def opening_of(data: bytes) -> str:
-    """Every sign is in ASCII, so this serves for any encoding, UTF-16 too."""
+    """Gives a file's start as text in which to look for ASCII signs, in any encoding, UTF-16 too."""
     return unix_lines(
         data[: 2**14].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").decode("latin-1")
     )
@@ -51,7 +51,7 @@ def _has_stream(data: bytes, name: str) -> bool:
 
 
 def kind_by_content(data: bytes, named: Kind) -> Kind:
-    """Markup would pass for plain text under another name, and be counted."""
+    """Tells a file's kind by its content, since misnamed markup would be counted as plain text."""
     if data.startswith(b"%PDF-"):
         return Kind.pdf
     if data.startswith(OLD_OFFICE):

@@ -78,7 +78,7 @@ def _documents(entries: list[files.Entry], named: bool, settings: Input) -> list
 
 
 def parts_beside(main: files.Entry, settings: Input) -> Parts:
-    """A LaTeX file that is named by itself may include files in its own folder and below."""
+    """Finds the files that a LaTeX file, named by itself, includes from its own folder and below."""
     folder = main.url.rpartition("/")[0] + "/"
     listed = {main.url: _part(main)}
 

@@ -16,6 +16,7 @@ HTML_OPENING = re.compile(
 
 
 def without_tags(text: str) -> str:
+    """Removes HTML tags from a text, and decodes its entities."""
     if "<" in text:
         if HTML_OPENING.match(text):
             from stylo_spark.corpus.formats.html import html_paragraphs

@@ -17,7 +17,7 @@ SparkChoice: TypeAlias = "SparkSession | str | bool | None"
 
 @contextmanager
 def start_engine(spark: SparkChoice, scratch: str, partitions: int | None = None) -> Iterator[Engine]:
-    """`scratch` is a folder that Spark's executors can reach. The caller removes it."""
+    """Starts an engine, and closes it after. Executors must reach `scratch`, which the caller removes."""
     with ExitStack() as running:
 
         def on_disk() -> str:

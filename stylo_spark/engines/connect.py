@@ -17,7 +17,7 @@ from stylo_spark.progress import Advance
 class ConnectEngine(SparkEngine):
     @cached_property
     def cores(self) -> int:
-        """Connect does not tell, but a range has one partition for each core."""
+        """How many tasks can run at once. Connect does not tell, but a range has a partition a core."""
         with spark_errors():
             return self._spark.range(10**5).selectExpr("spark_partition_id()").distinct().count()
 

@@ -32,6 +32,7 @@ class Broadcast(Generic[Value]):
 
     @cached_property
     def value(self) -> Value:
+        """The value that was sent."""
         return self._sent.value
 
 
@@ -59,7 +60,7 @@ class Engine(ABC):
         return self._partitions or self.cores
 
     def broadcast(self, value: Item) -> Broadcast[Item]:
-        """It is released at the first stage after the driver has let go of it."""
+        """Sends a value to the workers. It is released at the first stage after the driver drops it."""
         shared = Broadcast(value, sent := self._send(value))
         self._broadcasts.append((weakref.ref(shared), sent))
         return shared

@@ -41,12 +41,12 @@ class ExecutorTask:
         return result
 
     def scatter(self, item: Any) -> list[tuple[int, Any]]:
-        """For a shuffle. A failure is passed along as a piece, so that it always reaches the driver."""
+        """Runs a step of a shuffle. A failure becomes a piece, so that it always reaches the driver."""
         pieces = self(item)
         return [(0, pieces)] if isinstance(pieces, Failure) else pieces
 
     def over_batches(self, batches: Iterator[Any]) -> Iterator[Any]:
-        """For mapInArrow: one row, which holds the result."""
+        """Runs the task for mapInArrow, and yields one row, which holds the result."""
         import pyarrow as pa
 
         yield pa.record_batch({"result": [pickle.dumps(self(batches))]})
@@ -70,9 +70,11 @@ class Failures(AccumulatorParam[list[Failure]]):
     """Keeps the first failure."""
 
     def zero(self, value: list[Failure]) -> list[Failure]:
+        """Starts with no failure."""
         return []
 
     def addInPlace(self, value1: list[Failure], value2: list[Failure]) -> list[Failure]:
+        """Keeps the first failure."""
         return value1 or value2
 
 
@@ -80,10 +82,13 @@ def gather(bucket: int, pairs: Iterable[tuple[int, Any]]) -> list[Any]:
     """One bucket's number and pieces, as one item."""
     pieces = [piece for _, piece in pairs]
     failures = [piece for piece in pieces if isinstance(piece, Failure)]
-    return failures[:1] or [(bucket, pieces)] * bool(pieces)
+    if failures:
+        return failures[:1]
+    return [(bucket, pieces)] if pieces else []
 
 
 def parcelled(function: Callable[[Any], Any], scratch: str, item: Any) -> Any:
+    """Calls the function, and packs its result as a parcel."""
     from stylo_spark.engines.parcels import pack
 
     return pack([function(item)], scratch)[0]

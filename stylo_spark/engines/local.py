@@ -28,7 +28,7 @@ class LocalEngine(Engine):
         return loky.cpu_count()
 
     def close(self) -> None:
-        """After a failure, no task may go on writing while the run removes its files."""
+        """Ends the engine's work. After a failure, no task may write while the run removes its files."""
         running = [task for task in self._tasks if not task.cancel()]
         if self._broken or wait(running, GRACE_SECONDS).not_done:
             self._pool.shutdown(kill_workers=True)

@@ -27,10 +27,11 @@ class Parcel:
 
     @property
     def value(self) -> Any:
-        """For a broadcast: a worker opens it once, for all its tasks."""
+        """The value of a broadcast, which a worker opens once for all its tasks."""
         return _opened(self)
 
     def open(self) -> Any:
+        """Unpickles the value, reading its large buffers from their file."""
         if not self.url:
             return pickle.loads(self.outline)
         with files.open_file(self.url) as file:

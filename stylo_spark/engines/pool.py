@@ -33,6 +33,7 @@ def take_pool() -> Any:
 
 
 def keep_pool(pool: Any) -> None:
+    """Keeps an idle pool for the next `take_pool`."""
     _idle.append(pool)
 
 

@@ -47,7 +47,7 @@ ON_ONE_MACHINE = {
 
 @contextmanager
 def started_spark(master: str | None) -> Iterator[SparkContext | SparkSession]:
-    """Without a master, spark-submit's is used. A session that is running already is borrowed.
+    """Starts Spark, or borrows a running session. Without a master, spark-submit's is used.
 
     Classic Spark gives only its context: a session would start Spark SQL, which takes 4 s and is not needed.
     """
@@ -122,11 +122,12 @@ def _prepare_jvm(master: str) -> None:
 
 
 def is_local(master: str | None) -> bool:
+    """Tells whether a master's URL is local, or local[...]."""
     return (master or "").partition("[")[0] == "local"
 
 
 def context_of(spark: SparkContext | SparkSession) -> SparkContext | None:
-    """None for Spark Connect."""
+    """Gives a session's SparkContext, or None for Spark Connect."""
     try:
         return spark if isinstance(spark, SparkContext) else spark.sparkContext
     except (AttributeError, NotImplementedError):
@@ -142,7 +143,7 @@ def wait_seconds() -> int:
 
 
 def in_background(function: Callable[[], Value]) -> Future[Value]:
-    """Unlike a ThreadPoolExecutor's, this thread does not keep a process that wants to exit."""
+    """Calls a function in a thread that, unlike a ThreadPoolExecutor's, lets the process exit."""
     future: Future[Value] = Future()
 
     def work() -> None:

@@ -60,7 +60,7 @@ class SparkEngine(Engine):
         """Makes executors run the driver's code, whatever they have installed."""
 
     def prepare(self) -> None:
-        """The first job tests the executors' Python, and brings them up where they come on demand."""
+        """Sends the package, and runs a first job that starts the executors and tests their Python."""
         if self._spark not in _prepared:
             # A package that is not a folder came by --py-files, so the executors have it.
             if PACKAGE.is_dir():
@@ -95,6 +95,7 @@ class SparkEngine(Engine):
 
 @contextmanager
 def spark_errors() -> Iterator[None]:
+    """Logs Spark's own errors, and raises a StyloError that says what to try."""
     try:
         yield
     except (Py4JError, PySparkException, ConnectionError) as error:

@@ -57,7 +57,7 @@ def run_task(function: Callable[[Any], Any], item: Any, variables: Variables, th
 
 
 def import_for_good(*modules: str) -> None:
-    """Libraries' objects last to the end, so looking through them for garbage finds none."""
+    """Imports modules, and hides their objects from the garbage collector, as they last to the end."""
     gc.disable()
     try:
         for module in modules:
@@ -68,6 +68,7 @@ def import_for_good(*modules: str) -> None:
 
 
 def checked(result: Any) -> Any:
+    """Gives a task's result, or raises its error if it is a Failure."""
     if isinstance(result, Failure):
         raise result.error
     return result

@@ -33,6 +33,7 @@ _BY_CATEGORY = {"L": LETTER, "M": MARK, "N": DIGIT, "P": SYMBOL, "S": SYMBOL}
 
 @cache
 def character_classes() -> NDArray[np.uint8]:
+    """Gives the tokenizer's class of every code point."""
     classes = np.zeros(0x110000, np.uint8)
     categories = map(unicodedata.category, map(chr, range(0x20000)))
     # Format characters, such as soft hyphens and joiners, do not end a word.
@@ -49,6 +50,7 @@ def character_classes() -> NDArray[np.uint8]:
 
 @cache
 def capitals() -> NDArray[np.uint8]:
+    """Marks the code points that are capital letters."""
     found = np.zeros(0x110000, np.uint8)
     found[:0x20000] = [chr(point).istitle() for point in range(0x20000)]
     return found
@@ -58,7 +60,7 @@ def canonical(spellings: str) -> list[str]:
     """The token that each line stands for. All are folded at once, since a corpus has very many."""
     for character in set(spellings):
         if character in APOSTROPHES or _invisible(character):
-            spellings = spellings.replace(character, "'" * (character in APOSTROPHES))
+            spellings = spellings.replace(character, "'" if character in APOSTROPHES else "")
     folded = unicodedata.normalize("NFC", unicodedata.normalize("NFD", spellings).casefold())
     return [token if token.isalpha() else _sign(token) for token in folded.split("\n")[:-1]]
 
@@ -73,28 +75,30 @@ def _sign(spelling: str) -> str:
 
 
 def round_brackets(tokens: pa.Array) -> pa.Array:
-    """Their shape is the printer's choice."""
+    """Makes all brackets round, since their shape is the printer's choice."""
     for shapes, bracket in ((OPENING, "("), (CLOSING, ")")):
         tokens = pc.if_else(pc.is_in(tokens, pa.array(list(shapes))), bracket, tokens)
     return tokens
 
 
 def code_points(tokens: pa.Array) -> NDArray[np.int32]:
-    """Of the tokens, end to end."""
+    """Gives the tokens' code points, end to end."""
     (joined,) = pc.binary_join(pa.ListArray.from_arrays([0, len(tokens)], tokens.cast(pa.string())), "")
     return np.frombuffer(joined.as_py().encode("utf-32-le"), np.int32)
 
 
 def are_words(tokens: pa.Array) -> NDArray[np.bool_]:
+    """Marks the tokens that are words, and not punctuation or numbers."""
     return np.isin(character_classes()[code_points(pc.utf8_slice_codeunits(tokens, 0, 1))], WORD_CLASSES)
 
 
 def with_final_sigmas(word: str) -> str:
-    """Folding the case of a Greek word makes its last ς a σ."""
+    """Restores a Greek word's final ς, which case folding makes a σ."""
     return f"{word[:-1]}ς" if len(word) > 1 and word.endswith("σ") else word
 
 
 def is_word(token: str) -> bool:
+    """Tells whether a token is a word, and not punctuation or a number."""
     return character_classes()[ord(token[0])] in WORD_CLASSES
 
 

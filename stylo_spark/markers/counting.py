@@ -53,9 +53,11 @@ class Counter:
 
     @property
     def vocabulary(self) -> list[str]:
+        """The tokens that it has seen so far, in the order of their numbers."""
         return self._tokenizer.vocabulary
 
     def count(self, texts: Sequence[str], cuts: Sequence[Cuts] = ()) -> Counts:
+        """Tokenizes the texts, leaves out the ranges in `cuts`, and counts markers and shingles."""
         tokens, forms, offsets = self._tokenizer.encode(texts)
         self._learn(self.vocabulary[len(self._hash) :])
         if any(cuts):
@@ -84,6 +86,7 @@ class Counter:
         )
 
     def streams(self, batches: Sequence[Counts]) -> Streams:
+        """Joins the tokens of some batches that it has counted."""
         parts = zip(*((batch.tokens, batch.forms, batch.lengths) for batch in batches), strict=True)
         return Streams(pa.array(self.vocabulary, pa.string()), *map(np.concatenate, parts)).trimmed()
 

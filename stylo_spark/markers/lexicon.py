@@ -18,21 +18,24 @@ UNKNOWN_TAG = "zz"
 
 @cache
 def brown() -> dict[str, dict]:
+    """Reads the figures of the Brown corpus that ship in the package."""
     return json.loads(gzip.decompress((files("stylo_spark.markers") / "data/brown.json.gz").read_bytes()))
 
 
 def tag_table() -> Mapping[str, str]:
-    """A unigram tagger is no more than this: each known word's commonest tag."""
+    """Maps each known word to its commonest tag, which is all that a unigram tagger is."""
     return brown()["tag_of"]
 
 
 @cache
 def tags() -> tuple[str, ...]:
+    """Lists the unigram tagger's tags, in order."""
     return tuple(sorted({*tag_table().values(), UNKNOWN_TAG}))
 
 
 @cache
 def english_function_words() -> tuple[str, ...]:
+    """Reads the function words that ship in the package."""
     return tuple((files("stylo_spark.markers") / "data/function_words.txt").read_text().split())
 
 

@@ -21,7 +21,7 @@ MODEL = "penn_tagger.arrow"
 
 
 def read_model() -> Arrays:
-    """scripts/derive_tagger.py says what the arrays are."""
+    """Reads the tagger's arrays, which scripts/derive_tagger.py describes."""
     return parse_arrays((files(__package__) / "data" / MODEL).read_bytes(), MODEL)
 
 
@@ -106,4 +106,5 @@ def _normalize(word: str) -> str:
 
 @cache
 def penn_tagger() -> Tagger:
+    """Gives the Penn Treebank tagger that ships in the package."""
     return Tagger(read_model())

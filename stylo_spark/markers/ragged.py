@@ -7,6 +7,7 @@ Integers = NDArray[np.integer]
 
 
 def starts_of(sizes: Integers) -> NDArray[np.int64]:
+    """The index of each row's first item."""
     return np.cumsum(sizes, dtype=np.int64) - sizes
 
 

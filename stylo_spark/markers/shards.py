@@ -42,6 +42,7 @@ def pack_matrices(name: str, blocks: Sequence[csr_array]) -> Arrays:
 
 
 def unpack_matrix(name: str, arrays: Arrays) -> csr_array:
+    """Undoes `pack_matrices`."""
     sizes, counts = arrays[f"{name}.sizes"], arrays[f"{name}.counts"]
     starts = np.zeros(len(sizes) + 1, np.int32)
     np.cumsum(sizes, out=starts[1:])
@@ -67,6 +68,7 @@ class ShardWriter:
         self._characters = self._words = 0
 
     def add(self, key: bytes, text: str, cuts: Cuts = ()) -> None:
+        """Queues a text to be counted, and writes a shard when there are enough."""
         self._keys.append(key)
         self._texts.append(text)
         self._cuts.append(cuts)
@@ -77,6 +79,7 @@ class ShardWriter:
                 self.flush()
 
     def flush(self) -> None:
+        """Counts the texts that are waiting, and writes their shard and its index."""
         self._count()
         if not self._keys:
             return
@@ -122,6 +125,7 @@ def _save_shard(
 
 
 def shelf_at(folder: str) -> Shelf:
+    """Describes a folder of the cache that holds shards of counts."""
     return Shelf(folder, INDEX, _merge_shards)
 
 
@@ -159,6 +163,7 @@ def _streams(arrays: Arrays) -> Streams:
 
 
 def load_shingles(url: str) -> Shingles:
+    """Reads the shingles of a shard's texts."""
     return _shingles(load_arrays(url, ["shingles"]))
 
 

@@ -19,6 +19,7 @@ TOKENS_A_WORD = 1.2  # in English prose, with its punctuation
 
 
 def passages_in(lengths: Integers) -> I64:
+    """Says into how many passages texts of these lengths are cut: at least one each."""
     return np.maximum(1, (lengths.astype(np.int64) + PASSAGE_TOKENS // 2) // PASSAGE_TOKENS)
 
 
@@ -29,7 +30,7 @@ class Streams(NamedTuple):
     lengths: I64  # (n_texts,) in tokens
 
     def stretches(self, texts: Integers, starts: Integers, lengths: Integers) -> "Streams":
-        """Each runs from a place within a text, and becomes a text of its own."""
+        """Cuts a stretch of tokens from each of these texts, to be a text of its own."""
         firsts = (starts_of(self.lengths)[texts] + starts).tolist()
         parts = [
             slice(0),
@@ -40,6 +41,7 @@ class Streams(NamedTuple):
         return Streams(self.vocabulary, tokens, forms, lengths.astype(np.int64))
 
     def take(self, rows: Integers) -> "Streams":
+        """Selects some of the texts."""
         if np.array_equal(rows, np.arange(len(self.lengths))):
             return self
         return self.stretches(rows, np.zeros_like(rows), self.lengths[rows])
@@ -76,7 +78,7 @@ class Streams(NamedTuple):
         return bags(self.tokens, equal_parts(self.lengths, sizes), len(self.vocabulary))
 
     def trimmed(self) -> "Streams":
-        """With a vocabulary of only the tokens that occur."""
+        """Drops from the vocabulary the tokens that do not occur."""
         used = self.whole().counts(np.ones(1, int)).toarray()[0] > 0
         if used.all():
             return self
@@ -85,6 +87,7 @@ class Streams(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Streams"]) -> "Streams":
+        """Concatenates streams, and merges their vocabularies."""
         if len(parts) == 1:
             return parts[0]
         vocabulary = pa.concat_arrays([part.vocabulary for part in parts]).unique()

@@ -40,15 +40,19 @@ def save_tags(folder: str, texts: Iterable[tuple[bytes, str]]) -> None:
 
 
 def merge_tags(url: str, parts: Sequence[tuple[str, np.ndarray]]) -> None:
+    """Writes one shard from the chosen rows of several."""
     batches = (batch for source, rows in parts for batch in load_batches(source, rows.tolist()))
     files.write(url, pack_batches(_SCHEMA, batches))
 
 
 def load_texts(places: Sequence[TagPlace]) -> list[str]:
+    """Reads the texts that are stored with their tags."""
     return [batch["text"][0].as_py() for batch in _batches(places)]
 
 
 def load_tags(places: Sequence[TagPlace]) -> list[Tagged]:
+    """Reads some texts' tokens and tags."""
+
     def tagged(batch: pa.RecordBatch) -> Tagged:
         words, tags, *numbers = (batch[name].values for name in _TYPES)
         tokens, offsets, paragraphs, word_spans = (

@@ -67,10 +67,12 @@ class Tagged:
     word_spans: Spans
 
     def spans(self, window: int | None) -> Spans:
+        """Gives the spans of the paragraphs, or of each `window` of words."""
         return windows(self.word_spans, window) if window else self.paragraph_spans
 
 
 def tag_text(text: str) -> Tagged:
+    """Splits a text into paragraphs and tokens, and tags each token with its part of speech."""
     paragraphs = find_paragraphs(text)
     words, tokens, offsets = penn_tokens(text)
     tagger = penn_tagger()
@@ -144,7 +146,7 @@ def _number(values: list[str]) -> tuple[list[str], NDArray[np.int32]]:
 
 
 def sentence_lengths(words: list[str], tokens: NDArray[Any], paragraph_starts: NDArray[Any]) -> NDArray[Any]:
-    """A sentence starts with a paragraph, or with a capital or a quotation after a full stop."""
+    """Measures sentences, which start with a paragraph, or a capital or quotation after a full stop."""
 
     def each(test: Callable[[str], bool]) -> NDArray[np.bool_]:
         return np.array([test(word) for word in words], bool)[tokens]
@@ -159,6 +161,7 @@ def sentence_lengths(words: list[str], tokens: NDArray[Any], paragraph_starts: N
 
 @lru_cache(maxsize=1 << 17)
 def tagword(word: str, tag: str, root: Root) -> str:
+    """Gives a content word's tag alone, and any other word's root with its tag."""
     if tag.startswith(CONTENT_TAGS):
         return tag
     if root == "stem":

@@ -62,6 +62,7 @@ class Tokenizer:
         return look_up(self._number_of_spelling, spellings[: offsets[-1]]), forms[: offsets[-1]], offsets
 
     def streams(self, texts: Sequence[str]) -> Streams:
+        """Tokenizes the texts."""
         tokens, forms, offsets = self.encode(texts)
         return Streams(pa.array(self.vocabulary, pa.string()), tokens, forms, np.diff(offsets))
 

@@ -58,7 +58,7 @@ class Attributor:
         authors: Sequence[str] | None = None,
         closed: bool | None = None,
     ) -> Verdict:
-        """`authors` narrows the candidates, and `closed` says that one of them wrote the text.
+        """Says who wrote a text. `authors` narrows the candidates; if `closed`, one of them wrote it.
 
         Each is the stored run's own, unless given.
         """

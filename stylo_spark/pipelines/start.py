@@ -58,7 +58,7 @@ class Request:
         config: Path | None,
         options: Mapping[str, Any],
     ) -> "Request":
-        """`options` are the settings that have arguments of their own. They win, where they are given."""
+        """Gathers a job's arguments. `options`, the settings with arguments of their own, win if given."""
         is_path = isinstance(corpus, Path)
         if not is_path and not hasattr(corpus, "mapInArrow"):
             raise InputError(f"the corpus must be a path or a Spark DataFrame, not {type(corpus).__name__}")
@@ -115,9 +115,8 @@ def _start_job(command: str, request: Request) -> Iterator[tuple[Job, Inputs]]:
     ):
         # An executor that lacked these would reject the texts as missing, and write where nobody reads.
         if request.spark:
-            engine.require_shared(
-                [(run.heartbeat, None)] * (not files.is_s3(run.out)) + inputs.local_sample()
-            )
+            heartbeat = [] if files.is_s3(run.out) else [(run.heartbeat, None)]
+            engine.require_shared([*heartbeat, *inputs.local_sample()])
         cache = Cache(run.cache, run.previous.keeps if run.previous else ())
         job = Job(engine, run, cache, settings, lexicon, reference)
         yield job, with_rows(job, inputs, request.frame) if corpus is None else inputs
@@ -135,6 +134,7 @@ def _lexicon(markers: MarkerSettings) -> Lexicon:
 def commit_job(
     job: Job, corpus: Corpus, tables: Iterable[str], counted: int, state: Overrides = None
 ) -> Result:
+    """Compacts the cache, and commits the run's tables and state."""
     compact(job, (state or {}).get("model"))
     texts = len(corpus.catalog)
     result = job.run.commit(
@@ -145,7 +145,7 @@ def commit_job(
 
 
 def with_report(result: Result) -> Result:
-    """The result stands by now, so a page that cannot be written does not fail the job."""
+    """Writes the report. The result is committed by now, so a failure is only a warning."""
     try:
         return replace(result, report=write_report(result.out))
     except StyloError as error:

@@ -14,6 +14,7 @@ OVERALL = "metrics WHERE author IS NULL AND isfinite(value) AND NOT starts_with(
 
 
 def accuracy(reader: Reader, method: str | None) -> Json | None:
+    """Gathers the section on accuracy, or None if there are no metrics."""
     overall = reader.rows(f"SELECT task, method, metric, value, n FROM {OVERALL} ORDER BY ALL")
     if not overall:
         return None

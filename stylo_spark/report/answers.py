@@ -32,6 +32,7 @@ def define_answers(reader: Reader, compared: bool) -> str | None:
 
 
 def answers(reader: Reader) -> Json:
+    """Gathers the section that says who wrote the questioned texts."""
     judged = bool(reader.count("verdicts"))
     questioned = "answers WHERE known_author IS NULL"
     column = "author" if judged else "best_author"

@@ -6,6 +6,7 @@ ROWS = 1000
 
 
 def checks(reader: Reader) -> Json:
+    """Gathers what the user should look into, such as suspect labels and copies."""
     return {
         "suspects": reader.listing(
             "SELECT doc_id, known_author, best_author, round(probability, 4) "

@@ -14,6 +14,7 @@ Span = tuple[int, int, int]  # the first character, the one after the last, and 
 
 
 def coauthors(reader: Reader) -> Json | None:
+    """Gathers the section on co-authored texts, or None if there are none."""
     methods = in_order(name for (name,) in reader.rows("SELECT DISTINCT method FROM shares") if name != HANDS)
     if not methods:
         return None

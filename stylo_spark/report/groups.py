@@ -6,6 +6,7 @@ MEMBERS, FIRST_MEMBERS = 5000, 20
 
 
 def groups(reader: Reader) -> Json | None:
+    """Gathers the section on clusters, or None if fewer than two texts were clustered."""
     (totals,) = reader.records(
         "SELECT count(*) AS texts, count(*) FILTER (size = 1) AS alone, "
         "count(DISTINCT cluster) FILTER (size > 1) AS total FROM clusters"

@@ -8,6 +8,7 @@ TEXTS = 5000
 
 
 def hands(reader: Reader) -> Json | None:
+    """Gathers the section on the texts' hands, or None if `hands` has not run."""
     (totals,) = reader.records(
         "SELECT count(*) FILTER (hands > 1) AS several, count(*) FILTER (hands = 1) AS single, "
         "count(*) FILTER (hands IS NULL) AS declined FROM hands"

@@ -12,6 +12,6 @@ DESCRIPTIONS = {name: method.description for name, method in (METHODS | PARAGRAP
 
 
 def in_order(methods: Iterable[str]) -> list[str]:
-    """The most trusted first."""
+    """Sorts the names of methods, the most trusted first."""
     present = set(methods)
     return [name for name in DESCRIPTIONS if name in present] + sorted(present - DESCRIPTIONS.keys())

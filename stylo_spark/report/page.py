@@ -34,7 +34,7 @@ COLOURED_AUTHORS = 64
 
 
 def render(connection: DuckDBPyConnection) -> bytes:
-    """Long names can make the usual samples too large; the page then takes smaller ones."""
+    """Makes the page. If long names make the usual samples too large, it takes smaller ones."""
     for scale in SCALES:
         page = _fill(gather(Reader(connection, scale)))
         if len(page) < MOST_BYTES:
@@ -43,6 +43,7 @@ def render(connection: DuckDBPyConnection) -> bytes:
 
 
 def gather(reader: Reader) -> Json:
+    """Gathers the data of every section of the page."""
     done = jobs(reader)
     compared = bool(reader.count("verdicts")) or any(job["command"] in ("run", "evaluate") for job in done)
     method = define_answers(reader, compared)

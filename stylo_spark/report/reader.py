@@ -21,19 +21,24 @@ class Reader:
         self.connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
 
     def limit(self, most: int) -> int:
+        """Scales the size of a sample to what the page has room for."""
         return max(1, int(most * self.scale))
 
     def rows(self, sql: str) -> list[Any]:
+        """Runs a query, and gives its rows as tuples."""
         return self.connection.execute(sql).fetchall()
 
     def records(self, sql: str) -> list[Json]:
+        """Runs a query, and gives its rows as dictionaries."""
         names = [column[0] for column in self.connection.execute(sql).description]
         return [dict(zip(names, row, strict=True)) for row in self.connection.fetchall()]
 
     def count(self, source: str) -> int:
+        """Counts the rows of what may follow FROM."""
         return int(self.rows(f"SELECT count(*) FROM {source}")[0][0])
 
     def keep(self, name: str, sql: str) -> None:
+        """Stores a query's rows as a temporary table."""
         self.connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {sql}")
 
     def omit(self, shown: int, total: int, what: str, which: str) -> str | None:
@@ -44,11 +49,12 @@ class Reader:
         return self.omissions[-1]
 
     def listing(self, sql: str, order: str, most: int, what: str, which: str = "the first by name") -> Json:
+        """Gives a query's first rows, their total, and a note if some are left out."""
         rows = self.rows(f"{sql} ORDER BY {order} LIMIT {self.limit(most)}")
         total = len(rows) if len(rows) < self.limit(most) else self.count(f"({sql})")
         return {"rows": rows, "total": total, "note": self.omit(len(rows), total, what, which)}
 
 
 def literal(text: str) -> str:
-    """For the names of methods. Binding a parameter would make DuckDB import pandas, which is slow."""
+    """Quotes a method's name for SQL. Binding a parameter would make DuckDB import pandas, which is slow."""
     return "'" + text.replace("'", "''") + "'"

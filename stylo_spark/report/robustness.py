@@ -9,6 +9,7 @@ TEXTS = 400
 
 
 def robustness(reader: Reader) -> Json | None:
+    """Gathers the answers under other settings, and the consensus tree."""
     settings = reader.rows("SELECT DISTINCT method, words, culling, round(accuracy, 4) FROM robustness")
     methods = in_order(method for method, *_ in settings)
     settings.sort(key=lambda setting: (methods.index(setting[0]), setting[2] or 0, setting[1] or 0))

@@ -9,7 +9,7 @@ TEXTS, FEWEST = 1000, 3
 
 
 def styles(reader: Reader) -> Json | None:
-    """A text's owner is its author's name, or else its group's number, or else None."""
+    """Gathers the style map. A text's owner is its author's name, or else its group's number, or None."""
     rows = reader.rows(
         f"""SELECT doc_id, author, cluster, coordinates FROM (FROM clusters WHERE size > 1)
         RIGHT JOIN (FROM documents JOIN styles USING (doc_id)) USING (doc_id)

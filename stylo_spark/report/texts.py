@@ -9,6 +9,7 @@ TOP, OTHERS_TOP, MARKERS = 10, 5, 10
 
 
 def texts(reader: Reader, method: str | None) -> Json | None:
+    """Gathers the candidates, neighbours, votes and evidence of a sample of texts."""
     total = reader.count("answers")
     if not total:
         return None

@@ -22,6 +22,7 @@ def dendrogram(points: NDArray[np.float64]) -> Json:
 
 
 def laid_out(forks: Sequence[Fork], n_leaves: int) -> Json:
+    """Orders a tree's leaves, and places its forks for drawing."""
     leaves, pending = [], [n_leaves + len(forks) - 1]
     while pending:
         if (node := pending.pop()) < n_leaves:

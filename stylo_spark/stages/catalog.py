@@ -114,6 +114,7 @@ class Catalog:
         return self.fitted.profile_url(self.shards[shard])
 
     def in_stored_order(self, numbers: Rows) -> Rows:
+        """Sorts texts by shard and row."""
         return numbers[np.lexsort((self.row[numbers], self.shard[numbers]))]
 
     def by_shard(self, numbers: Rows) -> Iterator[tuple[int, Rows]]:

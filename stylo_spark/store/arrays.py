@@ -20,6 +20,7 @@ BATCHED = b"batched"  # there too: the checksums are in each batch's metadata
 def save_arrays(
     url: str, arrays: Mapping[str, Any], compression: str | None = "lz4", durable: bool = True
 ) -> None:
+    """Writes named arrays as one Arrow file."""
     fields, columns = [], []
     for name, array in arrays.items():
         values = array if isinstance(array, pa.Array) else _wrap(np.ascontiguousarray(array))
@@ -36,18 +37,19 @@ def save_arrays(
 
 
 def load_arrays(url: str, groups: Collection[str] | None = None) -> Arrays:
-    """A group is an array's name, or its part before a dot. The NumPy arrays are read-only."""
+    """Reads arrays, read-only: all, or those whose name, or its part before a dot, is among `groups`."""
     with reading(url), files.open_file(url) as file:
         return _arrays(file, url, groups)
 
 
 def array_groups(url: str) -> set[str]:
+    """Lists the groups of arrays in a file, without reading them."""
     with reading(url), files.open_file(url) as file:
         return {name.partition(".")[0] for name in pa.ipc.open_file(file).schema.names}
 
 
 def parse_arrays(data: bytes, name: str) -> Arrays:
-    """Of a file that ships in the package."""
+    """Reads arrays from bytes, such as those of a file that ships in the package."""
     return _arrays(pa.BufferReader(data), name, None)
 
 
@@ -73,6 +75,7 @@ def _unwrap(field: pa.Field, values: pa.Array) -> Any:
 
 
 def save_table(url: str, table: pa.Table) -> None:
+    """Writes a table as an Arrow file, with checksums."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, _signed(table), options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
         writer.write_table(table)
@@ -80,6 +83,7 @@ def save_table(url: str, table: pa.Table) -> None:
 
 
 def load_table(url: str) -> pa.Table:
+    """Reads a file from `save_table`, or raises Damaged."""
     with reading(url):
         return _table(url, pa.ipc.open_file(pa.py_buffer(files.read(url))))
 
@@ -100,6 +104,7 @@ def pack_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.Buf
 
 
 def load_batches(url: str, numbers: Iterable[int] | None = None) -> Iterator[pa.RecordBatch]:
+    """Yields the chosen batches of a file from `pack_batches`, or all of them."""
     with reading(url), files.open_file(url) as file:
         reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         for number in range(reader.num_record_batches) if numbers is None else numbers:

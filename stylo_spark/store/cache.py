@@ -24,24 +24,28 @@ THREADS = 8  # for small reads, where S3's latency is all of the cost
 
 
 def key_of(text: str) -> bytes:
+    """Hashes a text to the 16 bytes by which the cache knows it."""
     return hashlib.sha256(text.encode("utf-8", "backslashreplace")).digest()[:16]
 
 
 def key_bytes(keys: pa.ChunkedArray) -> np.ndarray:
+    """Views a column of keys as a NumPy array."""
     joined = keys.combine_chunks()
     return np.frombuffer(joined.buffers()[1] or b"", "S16", len(joined), 16 * joined.offset)
 
 
 def shard_url(folder: str, keys: Sequence[bytes]) -> str:
+    """Names a shard after the keys that it holds."""
     return files.join(folder, f"{fingerprint(b''.join(keys))}.arrow")
 
 
 def index_url(shard: str) -> str:
+    """Locates a shard's index."""
     return f"{shard.removesuffix('.arrow')}.index.arrow"
 
 
 def save_index(url: str, index: pa.Table) -> None:
-    """Call it after writing the shard at `url`, so that an index never names a shard that is not there."""
+    """Writes a shard's index. Write the shard first, so that no index names one that is not there."""
     save_table(index_url(url), index)
 
 
@@ -51,6 +55,7 @@ def stem_of(path: str) -> str:
 
 
 def kept_files(root: str, keeps: Iterable[str]) -> list[str]:
+    """Lists the files of the cache that `keeps` names, by their paths or their stems."""
     kept = set(keeps)
     found = (entry.path for entry in files.walk(root) if entry.path.endswith(".arrow"))
     return sorted(path for path in found if path in kept or stem_of(path) in kept)
@@ -88,6 +93,7 @@ class Cache:
         self._located: dict[Shelf, list[pa.Table]] = {}
 
     def url(self, path: str) -> str:
+        """Locates a path in the cache."""
         return files.join(self.root, path)
 
     def newest(self, folder: str) -> list[Entry]:
@@ -97,6 +103,7 @@ class Cache:
         return [entry._replace(path=f"{folder}/{entry.path}") for entry in entries]
 
     def tables(self, paths: list[str]) -> Iterator[tuple[str, pa.Table]]:
+        """Yields each path with its table, reading a few side by side."""
         with ThreadPoolExecutor(THREADS) as pool:
             for start in range(0, len(paths), THREADS):
                 few = paths[start : start + THREADS]
@@ -115,6 +122,7 @@ class Cache:
         return pa.concat_tables(tables).unify_dictionaries()
 
     def lacks(self, shelf: Shelf, keys: pa.ChunkedArray) -> np.ndarray:
+        """Marks the keys that are not on the shelf."""
         return pc.invert(pc.is_in(keys, self.index(shelf)["key"])).to_numpy(zero_copy_only=False)
 
     def locate(self, shelf: Shelf, keys: pa.ChunkedArray) -> pa.Table:
@@ -130,7 +138,7 @@ class Cache:
         return found.append_column("new", pc.invert(old))
 
     def usage(self) -> dict[Shelf, list[Usage]]:
-        """Of every shard in which the run has located a text."""
+        """Says which rows are in use, of every shard in which the run has located a text."""
         return {
             shelf: list(self._usage(shelf, pa.concat_tables(found))) for shelf, found in self._located.items()
         }

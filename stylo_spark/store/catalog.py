@@ -47,6 +47,7 @@ def _trino(name: str, location: str) -> list[str]:
 
 
 def sql_type(kind: pa.DataType, text: str = "VARCHAR", array: str = "ARRAY({})") -> str:
+    """Spells an Arrow type in SQL, given a dialect's words for text and arrays."""
     if pa.types.is_list(kind):
         return array.format(sql_type(kind.value_type, text, array))
     return text if kind == TEXT else _TYPES[kind]

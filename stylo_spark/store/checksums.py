@@ -27,7 +27,7 @@ def reading(url: str) -> Iterator[None]:
 
 
 def checksum(values: pa.Array, crc: int = 0) -> int:
-    """Of the values, so that it does not depend on how a version of Arrow lays them out."""
+    """Computes a CRC of the values, which does not depend on how a version of Arrow lays them out."""
     if not len(values):
         return crc
     if values.null_count:

@@ -75,12 +75,15 @@ class TableFiles(AbstractFileSystem):
         return self._entries.setdefault(url, entry)
 
     def glob(self, path: str, **_: Any) -> list[str]:
+        """Takes a path literally, whatever wildcards it seems to have."""
         return [path]
 
     def info(self, path: str, **_: Any) -> dict[str, Any]:
+        """Gives a file's name and size."""
         return {"name": path, "size": self._entry(path).size, "type": "file"}
 
     def modified(self, path: str) -> datetime:
+        """Gives the time when a file was last written."""
         return datetime.fromtimestamp(self._entry(path).modified, UTC)
 
     def _open(self, path: str, *_: Any, **__: Any) -> _SharedFile:

@@ -30,6 +30,7 @@ _BUCKET = re.compile(r"[A-Za-z0-9._-]{1,255}")
 
 
 def refuse_credentials(url: str) -> None:
+    """Raises an InputError for a URL that holds credentials."""
     if _CREDENTIALS.match(url) and not url.lower().startswith("file:"):
         raise InputError(
             "a URL must not hold credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead"
@@ -66,10 +67,12 @@ def absolute(url: str) -> str:
 
 
 def is_s3(url: str) -> bool:
+    """Tells whether a URL is on S3."""
     return absolute(url).startswith("s3://")
 
 
 def join(url: str, *parts: str) -> str:
+    """Joins a URL and the parts of a path with slashes."""
     # Parts are not normalised: on S3, a//b and a/b are different keys.
     return "/".join([os.fspath(url).rstrip("/"), *parts]) or "/"
 
@@ -107,7 +110,7 @@ def write(url: str, data: "bytes | memoryview | pa.Buffer", durable: bool = True
 
 
 def stat(url: str) -> Entry | None:
-    """None unless the URL names a file."""
+    """Describes a file, or gives None if the URL does not name one."""
     store, url = _locate(url)
     return store.stat(url)
 
@@ -122,7 +125,7 @@ def walk(url: str, *, housekeeping: bool = False) -> Iterator[Entry]:
 
 
 def remove(urls: Iterable[str]) -> None:
-    """Files that are gone already are no error."""
+    """Deletes files. Those that are gone already are no error."""
     by_store: dict[ModuleType, list[str]] = {}
     for store, url in map(_locate, urls):
         by_store.setdefault(store, []).append(url)

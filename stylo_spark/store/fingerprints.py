@@ -4,7 +4,7 @@ from hashlib import sha256
 
 
 def fingerprint(*parts: object) -> str:
-    """The parts must be bytes, or have a repr that is the same in every process."""
+    """Hashes the parts, which must be bytes, or have a repr that is the same in every process."""
     digest = sha256()
     for part in parts:
         data = part if isinstance(part, bytes) else repr(part).encode("utf-8", "backslashreplace")

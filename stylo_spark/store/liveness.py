@@ -28,10 +28,11 @@ class Process(BaseModel):
 
     @classmethod
     def this(cls) -> "Process":
+        """Describes the current process, as of now."""
         return cls(machine=_machine(), pid=os.getpid(), since=time.time())
 
     def has_ended(self) -> bool:
-        """True only if that is certain, which it cannot be for a process elsewhere."""
+        """Tells whether the process has certainly ended, which cannot be known of one elsewhere."""
         if self.machine is None or self.machine != _machine():
             return False
         try:
@@ -43,6 +44,7 @@ class Process(BaseModel):
         return False
 
     def holds_claim(self) -> bool:
+        """Tells whether the process may be alive, and its claim has not expired."""
         return not self.has_ended() and time.time() < self.since + CLAIM_SECONDS
 
 

@@ -74,11 +74,13 @@ class _PinnedFile(io.FileIO):
 
 
 def read(path: str, version: str | None = None) -> bytes:
+    """Reads a whole file, held to `version` if one is given."""
     with _errors("read", path), io.FileIO(path) if version is None else _PinnedFile(path, version) as file:
         return file.readall()
 
 
 def open_file(path: str, version: str | None = None) -> BinaryIO:
+    """Opens a file for reading, held to `version` if one is given."""
     import pyarrow as pa
 
     with _errors("read", path):
@@ -88,6 +90,7 @@ def open_file(path: str, version: str | None = None) -> BinaryIO:
 
 
 def write(path: str, data: bytes | memoryview, durable: bool = True) -> None:
+    """Writes a file atomically, by renaming a temporary one."""
     folder = os.path.dirname(path)
     temporary = os.path.join(folder, f".{secrets.token_hex(8)}.stylo-tmp")
     with _errors("write", path):
@@ -139,6 +142,7 @@ def _entry(url: str, path: str, status: os.stat_result, problem: str | None = No
 
 
 def stat(path: str) -> Entry | None:
+    """Describes a regular file, or gives None."""
     try:
         with _errors("read", path):
             status = os.stat(path)
@@ -200,19 +204,21 @@ def _unreachable(child: os.DirEntry[str], path: str, error: OSError) -> Iterator
 
 
 def remove(paths: Iterable[str]) -> None:
+    """Deletes the files that are still there."""
     for path in paths:
         with suppress(FileNotFoundError), _errors("remove", path):
             os.unlink(path)
 
 
 def half_written(folder: str) -> list[Entry]:
-    """Directly in the folder, below which a user may keep anything."""
+    """Lists the temporary files directly in a folder, below which a user may keep anything."""
     with _errors("list", folder):
         names = filter(HALF_WRITTEN.fullmatch, os.listdir(folder))
     return [entry for name in names if (entry := stat(os.path.join(folder, name)))]
 
 
 def remove_empty_folders(root: str) -> None:
+    """Deletes every empty folder, from the deepest up to `root`."""
     for folder, _, _ in os.walk(root, topdown=False):
         with suppress(OSError):
             os.rmdir(folder)
@@ -223,6 +229,7 @@ def _content_version(data: bytes) -> str | None:
 
 
 def read_for_swap(path: str) -> tuple[bytes, str] | None:
+    """Reads a file, with the version that `swap` expects."""
     data = read(path)
     version = _content_version(data)
     return (data, version) if version else None

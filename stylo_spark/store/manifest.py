@@ -64,6 +64,7 @@ class Folder(BaseModel):
     rows: list[int] = []  # of each part. Release 0.1.0 did not count them.
 
     def urls(self, out: str) -> list[str]:
+        """Locates the table's files in an OUT."""
         return [files.join(out, self.path, part) for part in self.parts]
 
 
@@ -137,7 +138,7 @@ def _load(out: str) -> tuple[Manifest, str | None]:
 
 
 def read_manifest(out: str) -> Manifest:
-    """An OUT that no run has touched gives an empty manifest, whose revision is ""."""
+    """Reads the manifest. An OUT that no run has touched gives an empty one, whose revision is ""."""
     return _load(out)[0]
 
 
@@ -172,10 +173,12 @@ def update_manifest(out: str, change: Callable[[Manifest], None]) -> Manifest:
 
 
 def run_path(run_id: str, *parts: str) -> str:
+    """Gives a path in a run's folder, relative to OUT."""
     return "/".join(["runs", run_id, *parts])
 
 
 def read_record(out: str, run_id: str) -> Record:
+    """Reads the record of a committed run."""
     url = files.join(out, run_path(run_id, RECORD))
     try:
         return _parse(Record, files.read(url), url)
@@ -185,4 +188,5 @@ def read_record(out: str, run_id: str) -> Record:
 
 
 def write_record(out: str, record: Record) -> None:
+    """Writes a run's record into its folder."""
     files.write(files.join(out, run_path(record.run_id, RECORD)), _encode(record))

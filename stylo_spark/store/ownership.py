@@ -19,11 +19,12 @@ _IN_THE_CACHE = re.compile(r"(?:.*[/_.-])?(?:[0-9a-f]{12,}|\d{8}T\d{6}Z-[0-9a-f]
 
 
 def is_half_written(path: str) -> bool:
+    """Tells whether a path is that of a temporary file from `files.write`."""
     return bool(HALF_WRITTEN.fullmatch(path.rpartition("/")[2]))
 
 
 def is_run_file(path: str, own_files: Collection[str] | None) -> bool:
-    """`path` is relative to the run's folder. A run that never committed left no list of its own files."""
+    """Tells whether a run wrote this path in its folder. If it never committed, `own_files` is None."""
     folder, _, below = path.partition("/")
     if folder == OWN_FILES and below:
         return own_files is None or below in own_files or is_half_written(path)
@@ -31,5 +32,5 @@ def is_run_file(path: str, own_files: Collection[str] | None) -> bool:
 
 
 def is_cache_file(path: str) -> bool:
-    """By its name alone, which is all there is to go by for a file that no commit lists."""
+    """Tells by its name whether a file is the cache's, for one that no commit lists."""
     return bool(_IN_THE_CACHE.fullmatch(path)) or is_half_written(path)

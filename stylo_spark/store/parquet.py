@@ -72,6 +72,8 @@ def _column(values: Any, kind: pa.DataType) -> pa.Array | pa.ChunkedArray:
 
 
 def count_rows(urls: Sequence[str]) -> list[int]:
+    """Counts each file's rows, from its footer."""
+
     def count(url: str) -> int:
         with reading(url), files.open_file(url) as file:
             return int(pq.read_metadata(file).num_rows)
@@ -81,6 +83,7 @@ def count_rows(urls: Sequence[str]) -> list[int]:
 
 
 def read_parts(name: str, urls: Sequence[str], columns: Sequence[str] | None = None) -> pa.Table:
+    """Reads some files of a table, with all its columns or the chosen ones."""
     schema = pa.schema([SCHEMAS[name].field(column) for column in columns or SCHEMAS[name].names])
 
     def read(url: str) -> pa.Table:

@@ -32,10 +32,12 @@ class Result:
 
     @property
     def folder(self) -> str:
+        """Where the run's own files are."""
         return files.join(self.out, run_path(self.run_id, OWN_FILES))
 
     @property
     def cache(self) -> str:
+        """Where the OUT's cache is."""
         return files.join(self.out, "cache")
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
@@ -46,6 +48,7 @@ class Result:
 
     @classmethod
     def of(cls, out: str, record: Record) -> "Result":
+        """Describes the run that a record belongs to."""
         own = record.tables | {name: record.view[name] for name in record.view.keys() & {"runs"}}
         tables = {name: files.join(out, folder.path) for name, folder in own.items()}
         parts = {name: folder.urls(out) for name, folder in own.items()}
@@ -54,5 +57,6 @@ class Result:
 
 
 def committed(out: str, command: str) -> Result | None:
+    """Gives a command's latest result in an OUT, if it has one."""
     run_id = read_manifest(out := absolute_out(out)).results.get(command)
     return Result.of(out, read_record(out, run_id)) if run_id else None

@@ -263,7 +263,7 @@ def begin_run(
     labels: str | None = None,
     questioned: Sequence[str] = (),
 ) -> Iterator[Run]:
-    """A run that ends without a commit removes its own files, but leaves what it put in the cache.
+    """Starts a run. If it ends without a commit it removes its own files, but not those in the cache.
 
     `corpus` is None for a DataFrame.
     """

@@ -45,10 +45,12 @@ def _get(url: str, version: str | None, **options: str) -> tuple[bytes, str]:
 
 
 def read(url: str, version: str | None = None) -> bytes:
+    """Reads a whole object, held to `version` if one is given."""
     return _get(url, version)[0]
 
 
 def read_for_swap(url: str) -> tuple[bytes, str]:
+    """Reads an object, with the ETag that `swap` expects."""
     return _get(url, None)
 
 
@@ -72,6 +74,7 @@ class _ObjectFile(AbstractBufferedFile):
 
 
 def open_file(url: str, version: str | None = None) -> BinaryIO:
+    """Opens an object for seeking. A small one is read at once."""
     entry = _head(url)
     if entry.size <= BLOCK_BYTES:
         return io.BytesIO(read(url, version))
@@ -80,6 +83,7 @@ def open_file(url: str, version: str | None = None) -> BinaryIO:
 
 
 def write(url: str, data: memoryview, _durable: bool) -> None:
+    """Writes an object, in parts if it is large."""
     if len(data) > PART_BYTES:
         _write_in_parts(url, data)
         return
@@ -108,6 +112,7 @@ def _write_in_parts(url: str, data: memoryview) -> None:
 
 
 def swap(url: str, data: bytes, expected: str | None) -> bool:
+    """Writes an object if it still has the expected ETag, or if none is expected and it does not exist."""
     if not expected:
         return _put_if(url, data, IfNoneMatch="*")
     # Some versions of Ceph match an ETag only without its quotes.
@@ -131,6 +136,7 @@ def _head(url: str) -> Entry:
 
 
 def stat(url: str) -> Entry | None:
+    """Describes an object, or gives None."""
     try:
         return _head(url)
     except FileNotFoundError:
@@ -138,6 +144,7 @@ def stat(url: str) -> Entry | None:
 
 
 def walk(url: str) -> Iterator[Entry]:
+    """Yields every object below a prefix, except the markers of folders."""
     bucket, _, prefix = f"{url}/".removeprefix("s3://").partition("/")
     with requesting("list", url) as s3:
         for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
@@ -150,6 +157,7 @@ def walk(url: str) -> Iterator[Entry]:
 
 
 def remove(urls: Iterable[str]) -> None:
+    """Deletes objects, in batches where their keys allow it."""
     keys: dict[str, list[str]] = {}
     for url in urls:
         address = _address(url)

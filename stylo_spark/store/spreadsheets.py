@@ -18,7 +18,7 @@ Line = tuple[Sequence[str], Sequence[float]]  # a row's cells of text, and the n
 
 
 def is_formula(text: str) -> bool:
-    """Leading apostrophes are skipped, so that adding one more can be undone exactly."""
+    """Tells whether a cell may be run as a formula. It skips apostrophes, so escaping can be undone."""
     return (
         bool(_FORMULA.match(text))
         and any(map(str.isalnum, text))
@@ -27,7 +27,7 @@ def is_formula(text: str) -> bool:
 
 
 def csv_lines(rows: Iterable[Line], verbatim: bool) -> Iterator[str]:
-    """`verbatim` leaves text that looks like a formula as it is."""
+    """Formats rows as CSV. Unless `verbatim`, text that looks like a formula is escaped."""
     # writerow returns what `write` does. Spreadsheets may split at ; or a tab, so all text is quoted.
     writer, guarded = csv.writer(SimpleNamespace(write=str), quoting=csv.QUOTE_ALL, lineterminator=""), set()
     for cells, numbers in rows:

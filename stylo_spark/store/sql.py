@@ -117,7 +117,8 @@ def _stream(relation: duckdb.DuckDBPyRelation) -> pa.RecordBatchReader:
     as_text = [bool(_SHOWN_AS_TEXT.fullmatch(str(kind))) for kind in relation.types]
     if any(as_text):
         names = ['"' + name.replace('"', '""') + '"' for name in relation.columns]
-        columns = (f"#{n + 1}{'::VARCHAR' * as_text[n]} AS {name}" for n, name in enumerate(names))
+        casts = ["::VARCHAR" if wanted else "" for wanted in as_text]
+        columns = (f"#{n + 1}{casts[n]} AS {name}" for n, name in enumerate(names))
         relation = relation.project(", ".join(columns))
     return relation.to_arrow_reader(BATCH_ROWS)
 

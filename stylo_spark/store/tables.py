@@ -10,7 +10,7 @@ DATAFRAME = "DataFrame"  # stands where a path would, for a corpus that has none
 
 
 def table_of(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
-    """Each row has the schema's columns, in order."""
+    """Makes a table from rows that have the schema's columns, in order."""
     return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
 
 

@@ -42,6 +42,7 @@ Value = TypeVar("Value")
 
 
 def write_single(out: str, path: str, name: str, rows: pa.Table) -> Folder:
+    """Writes a table as one file, and describes its folder."""
     TableWriter(files.join(out, path)).write(name, 0, rows)
     return Folder(
         path=f"{path}/{name}", parts=["part-00000.parquet"], rows=[len(rows)], format_version=FORMAT_VERSION
@@ -49,6 +50,7 @@ def write_single(out: str, path: str, name: str, rows: pa.Table) -> Folder:
 
 
 def with_rows(out: str, folder: Folder) -> Folder:
+    """Fills in the files' numbers of rows, if the folder lacks them."""
     return folder if folder.rows else folder.model_copy(update={"rows": count_rows(folder.urls(out))})
 
 
@@ -143,6 +145,7 @@ def _without_outdated(out: str, given: Offers, runs: pa.Table) -> Offers:
 
 
 def figures_if_current(out: str, command: str, evaluation: Tables, run: Tables) -> Tables:
+    """Keeps an evaluation's figures, unless the labelled texts have changed since."""
     if evaluation and not _same_labelled_texts(out, evaluation, run):
         log.info(f"The labelled texts have changed since `{command}`, so its figures are no longer shown")
         return {}

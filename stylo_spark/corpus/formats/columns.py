@@ -10,7 +10,10 @@ _LEAST_WORDS, _LEAST_ROWS = 3, 3
 
 
 def in_reading_order(pieces: list[Line]) -> list[Line]:
-    """`pieces` are in the order drawn, and are cut at every wide gap. Those of one line are joined again."""
+    """Orders a page's lines column by column.
+
+    `pieces` are in the order drawn, and are cut at every wide gap. Those of one line are joined again.
+    """
     lines: list[Line] = []
     for piece in _by_column(pieces):
         last = lines[-1] if lines else None

@@ -46,6 +46,7 @@ DEEPEST_STYLE = 20  # Ends a loop of styles that are based on each other.
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of a Word document."""
     file = ZipFile(io.BytesIO(data))
 
     def member(name: str) -> bytes:

@@ -38,6 +38,7 @@ _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b[^<>]*/>")
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of an EPUB's chapters."""
     book, limit = ZipFile(io.BytesIO(data)), settings.max_text_bytes
 
     def xml(name: str) -> Element:

@@ -15,6 +15,7 @@ _LEAST_SCORE = 0.35
 
 
 def is_gibberish(text: str) -> bool:
+    """Tells whether a PDF's text seems to come from fonts that give the wrong letters."""
     return _score(text) < _LEAST_SCORE
 
 

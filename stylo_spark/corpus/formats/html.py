@@ -41,6 +41,7 @@ _NOTE_MARK = re.compile(r"\s*(\[\w{1,4}\]|[*†‡]+)\s*")
 
 
 def parse_html(markup: str) -> Element:
+    """Parses HTML leniently, without its comments."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(markup.encode(), parser) if markup.strip() else None
     if any(error.level_name == "FATAL" for error in parser.error_log):
@@ -49,10 +50,12 @@ def parse_html(markup: str) -> Element:
 
 
 def html_paragraphs(markup: str) -> list[str]:
+    """Parses HTML, and gives its paragraphs."""
     return tree_paragraphs(parse_html(markup))
 
 
 def tree_paragraphs(root: Element) -> list[str]:
+    """Gives a page's paragraphs: only those in <main>, if it has exactly one."""
     mains = root.findall(".//main")
     return paragraphs(mains[0] if len(mains) == 1 else root, _role)
 

@@ -20,13 +20,14 @@ _CITATIONS = re.compile(rf" ?(?:[\[(] ?{_CITATION}{_BETWEEN} ?[\])]|{_CITATION}{
 
 
 def fits(root: Element) -> bool:
+    """Tells whether an XML document is a JATS article."""
     return next(root.iter("{*}article-meta"), None) is not None or (
         local_name(root) == "article" and root.find("{*}body") is not None
     )
 
 
 def prose_of(root: Element) -> list[str]:
-    """A sub-article, which is often a referee's report, is left out with the back matter."""
+    """Gives an article's paragraphs, without back matter or sub-articles, often referees' reports."""
     parts = [
         part
         for article in root.iter("{*}article")

@@ -80,6 +80,7 @@ _LONGEST_DEFINITION = 2_000
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of a LaTeX document."""
     source, encoding = decode(data, settings)
     words = len(_WORD.findall(source.split("\\begin{document}", 1)[-1]))
     source = _CUT.sub(_cut, source)

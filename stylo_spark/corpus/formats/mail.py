@@ -99,7 +99,7 @@ def _unwrapped(text: str, delete_spaces: bool) -> str:
         depth = len(line) - len(line.lstrip(">"))
         words = line[depth:].removeprefix(" ")
         if depth != open_depth or words in ("", "-- "):
-            pieces.append("\n" + "> " * bool(depth))
+            pieces.append("\n> " if depth else "\n")
         open_depth = depth if words.endswith(" ") and words.strip() not in ("", "--") else None
         pieces.append(words.removesuffix(" ") if delete_spaces else words)
     return "".join(pieces)

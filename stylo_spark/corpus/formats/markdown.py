@@ -33,6 +33,7 @@ _EXTENSIONS = re.compile(
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of a Markdown document, without its front matter."""
     source, encoding = decode(data, settings)
     source = _EXTENSIONS.sub("", _FRONT_MATTER.sub("", source, count=1))
     root = parse_html(_PARSER.render(source))

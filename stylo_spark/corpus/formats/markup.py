@@ -27,6 +27,7 @@ class Role(Enum):
 
 
 def roles(names: dict[Role, str]) -> dict[str, Role | str]:
+    """Maps each tag to its role, given each role's tags separated by spaces."""
     return {name: role for role, several in names.items() for name in several.split()}
 
 
@@ -52,16 +53,20 @@ def parse_xml(data: bytes) -> Element:
 
 
 def local_name(element: Element) -> str:
-    """Without its namespace; "" for a comment or an entity."""
+    """Gives an element's tag without its namespace; "" for a comment or an entity."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
 def words_in(root: Element) -> int:
+    """Counts the words in an element and all below it."""
     return len(" ".join(root.itertext()).split())
 
 
 def paragraphs(root: Element, role_of: Callable[[Element], Role | str | list[str]]) -> list[str]:
-    """`role_of` gives an element's role, or the text or the paragraphs that stand for it."""
+    """Gathers the paragraphs below an element.
+
+    `role_of` gives an element's role, or the text or the paragraphs that stand for it.
+    """
     pieces: list[str] = []
     joining = False
     # A stack, since unclosed tags can nest deeper than Python recurses.
@@ -106,6 +111,6 @@ def _character(node: Element) -> str:
 
 
 def tidy(lines: Iterable[str]) -> str:
-    """Two line breaks in a row make a blank line, which is how a reader sees them."""
+    """Joins lines and evens out their spaces. Two line breaks in a row make a blank line."""
     stanzas = "\n".join(" ".join(line.replace("\u00ad", "").split()) for line in lines).split("\n\n")
     return "\n\n".join(filter(None, map(str.strip, stanzas)))

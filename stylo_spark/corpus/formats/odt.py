@@ -43,12 +43,13 @@ _ROLES = roles(
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of an OpenDocument text, zipped or flat."""
     if not data.startswith(b"PK"):
         return _extract([parse_xml(data)])
     file, limit = ZipFile(io.BytesIO(data)), settings.max_text_bytes
     if b"encryption-data" in read_members(file, ["META-INF/manifest.xml"], limit)[0]:
         raise encrypted()
-    names = ["styles.xml"] * ("styles.xml" in file.namelist()) + ["content.xml"]
+    names = ["styles.xml", "content.xml"] if "styles.xml" in file.namelist() else ["content.xml"]
     return _extract([parse_xml(part) for part in read_members(file, names, limit)])
 
 

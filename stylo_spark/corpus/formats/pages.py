@@ -31,6 +31,7 @@ class Line(NamedTuple):
 
 
 def prose_of(pages: list[list[Line]]) -> list[str]:
+    """Joins the pages' lines into paragraphs, without running heads, footnotes or code."""
     size = _commonest((line.size, len(line.text)) for page in pages for line in page) or 10
     steps = (round(a.baseline - b.baseline) for page in pages for a, b in pairwise(page) if a.size == size)
     leading = min(_commonest((step, 1) for step in steps if step > 0.8 * size) or 1.2 * size, 2.5 * size)
@@ -70,7 +71,7 @@ def _with_drop_capitals(page: list[Line], size: float, words: Counter[str]) -> l
         rest = re.split(r"[^\w'’]", first.text, maxsplit=1)[0].lower()
         # "I" before "had" is a word; before "t was" it is not.
         alone = capital.text[-1] in "AIO" and words[rest] > 1 and not words[capital.text[-1].lower() + rest]
-        joined = first._replace(text=capital.text + " " * alone + first.text)
+        joined = first._replace(text=capital.text + (" " if alone else "") + first.text)
         page = [joined if line is first else line for line in page if line is not capital]
     return page
 

@@ -44,6 +44,7 @@ _LETTERS_A_PAGE = 100
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of a PDF."""
     # PDFium would rebuild a truncated file and give the pages that are left.
     if b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
         raise Unreadable("damaged", "cut short or not a PDF; download or copy it again")

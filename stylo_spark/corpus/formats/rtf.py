@@ -19,6 +19,7 @@ _ACCENT = re.compile(rb"\\'[89a-f]", re.I)
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of an RTF document."""
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
     groups = re.sub(rb"\\[\\{}]", b"", data)
     # anydoc would give what there is of it.

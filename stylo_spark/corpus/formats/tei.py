@@ -30,10 +30,12 @@ _NOT_PROSE = (
 
 
 def fits(root: Element) -> bool:
+    """Tells whether an XML document is TEI."""
     return local_name(root).lower().startswith("tei") or next(root.iter("{*}TEI"), None) is not None
 
 
 def prose_of(root: Element) -> list[str]:
+    """Gives a TEI document's paragraphs, with one reading wherever it offers several."""
     for choice in list(root.iter("{*}choice", "{*}subst", "{*}app")):
         _choose(choice)
     return paragraphs(root, _role)

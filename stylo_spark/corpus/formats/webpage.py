@@ -27,6 +27,7 @@ _ENDS = 40  # So many letters at either end identify a paragraph.
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of a web page, without the site's navigation."""
     markup, encoding = decode(data, settings)
     root = parse_html(markup)
     of_a_site = bool(root.xpath(_SIGNS_OF_A_SITE))

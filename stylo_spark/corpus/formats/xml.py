@@ -7,6 +7,7 @@ from stylo_spark.settings import Input
 
 
 def read(data: bytes, settings: Input) -> Extracted:
+    """Extracts the prose of XHTML, TEI or JATS, and refuses other XML."""
     root = parse_xml(data)
     if local_name(root) == "html":
         return webpage.read(data, settings)

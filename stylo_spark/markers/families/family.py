@@ -41,10 +41,11 @@ class Family(ABC):
 
     @abstractmethod
     def count(self, tokens: TokenStream, words: TokenStream) -> csr_array:
-        """A row for each text. `words` is `tokens` without punctuation and numbers."""
+        """Counts the markers of each text. `words` is `tokens` without punctuation and numbers."""
 
     @classmethod
     def english_only(cls, settings: MarkerSettings) -> bool:
+        """Tells whether the markers exist only in English, under these settings."""
         return False
 
     def background(self, counts: NDArray[np.int64] | None = None) -> NDArray[np.float64]:

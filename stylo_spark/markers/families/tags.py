@@ -28,5 +28,6 @@ class Tags(Family):
 
     @cached_property
     def tagged(self) -> TokenTable:
+        """The table from each word to the column of its tag."""
         column, tag_of = {tag: i for i, tag in enumerate(tags())}, tag_table()
         return TokenTable(lambda word: column[tag_of.get(word, UNKNOWN_TAG)])
