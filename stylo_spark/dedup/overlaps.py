@@ -35,17 +35,19 @@ class Overlaps(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Iterable["Overlaps"]) -> "Overlaps":
+        """Concatenates the rows of several parts."""
         none = (np.zeros((0, width), np.int64) for width in (2, 4, 4))
         return cls(*map(np.vstack, zip(none, *parts, strict=True)))
 
     def with_copies(self, pairs: np.ndarray) -> "Overlaps":
+        """Adds these pairs to the copies, and moves their passages to `copied`."""
         gone = among(self.passages, pairs)
         copied = np.vstack([self.copied, self.passages[gone]])
         return Overlaps(np.vstack([self.copies, pairs]), self.passages[~gone], copied)
 
 
 def occurrences(stored: Shingles, rows: Rows, texts: Rows, words: Rows) -> np.ndarray:
-    """The shingles of these `rows`, which are these `texts`; `words` is every text's length."""
+    """Lists the shingles of these `rows`, which are these `texts`. `words` is every text's length."""
     chosen, sizes = spans(stored.sizes, rows), stored.sizes[rows]
     found = np.empty(len(chosen), OCCURRENCE)
     found["hash"], found["position"] = stored.hashes[chosen], stored.positions[chosen]
@@ -56,16 +58,15 @@ def occurrences(stored: Shingles, rows: Rows, texts: Rows, words: Rows) -> np.nd
 
 
 def links(found: np.ndarray) -> np.ndarray:
-    """`found` holds all the occurrences of the shingles that it has."""
+    """Links the texts that share a shingle. `found` holds all the occurrences of its shingles."""
     found = found.take(np.argsort(found["hash"]))
     repeated = found["hash"][1:] == found["hash"][:-1]
     found = found[np.append(repeated, False) | np.append(False, repeated)] if len(found) else found
     if not len(found):
         return np.zeros(0, LINK)
     # Near-copies tend to have the same least fingerprint, so `likeness` stands them side by side.
-    found = found[
-        np.lexsort((found["position"], found["text"], found["words"], found["likeness"], found["hash"]))
-    ]
+    order = np.lexsort((found["position"], found["text"], found["words"], found["likeness"], found["hash"]))
+    found = found[order]
     # A text that repeats a shingle is in the queue once; its repeats follow its first occurrence's links.
     new_hash = np.append(True, found["hash"][1:] != found["hash"][:-1])
     new_text = new_hash | np.append(True, found["text"][1:] != found["text"][:-1])
@@ -93,15 +94,14 @@ def links(found: np.ndarray) -> np.ndarray:
 
 
 def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlaps:
-    """`linked` holds all the links of the pairs that it has; `words` is every text's length."""
+    """Finds copies and shared passages. `linked` has all its pairs' links; `words`, every text's length."""
     copy_share, passage_words = settings.copy_share if settings.copies else np.inf, settings.passage_words
     linked = linked[np.argsort(linked["pair"])]
     pairs, pair, hits = np.unique(linked["pair"], return_inverse=True, return_counts=True)
     texts = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
     # Most pairs share one stock phrase.
-    enough = hits >= np.maximum(
-        FEWEST_SHINGLES, LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SAMPLE / 1.5
-    )
+    expected = LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SAMPLE
+    enough = hits >= np.maximum(FEWEST_SHINGLES, expected / 1.5)
     linked, pair = linked[enough[pair]], pair[enough[pair]]
 
     is_copy, passages = np.zeros(len(pairs), bool), []
@@ -111,9 +111,8 @@ def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlap
         # On average the shared words go on for one sampling gap beyond the outermost shingles.
         start = np.where(start < 3 * SAMPLE, 0, start - SAMPLE)
         stop = np.where(stop > length - 3 * SAMPLE, length, stop + SAMPLE)
-        is_copy |= (
-            np.bincount(owner, stop - start, minlength=len(pairs)) >= copy_share * words[texts[:, side]]
-        )
+        shared_words = np.bincount(owner, stop - start, minlength=len(pairs))
+        is_copy |= shared_words >= copy_share * words[texts[:, side]]
         passages.append(np.column_stack([texts[owner, side], texts[owner, 1 - side], start, stop, owner]))
     found = np.vstack(passages)
     in_copy, long = is_copy[found[:, 4]], found[:, 3] - found[:, 2] >= passage_words
@@ -132,12 +131,13 @@ def _runs(pair: Rows, positions: Rows) -> tuple[Rows, Rows, Rows]:
 
 
 def with_hidden_copies(found: Overlaps, words: Rows, settings: LeakSettings) -> Overlaps:
+    """Adds the copies that are linked only through a third text."""
     texts = mostly_shared(found.passages, words, settings)
     return found.with_copies(hidden_copies(found.passages, texts, words, settings))
 
 
 def mostly_shared(passages: np.ndarray, words: Rows, settings: LeakSettings) -> Rows:
-    """The texts that may be hidden copies. `passages` holds all the rows of the texts that it has."""
+    """Finds the texts that may be hidden copies. `passages` holds all the rows of its texts."""
     texts, text = np.unique(passages[:, 0], return_inverse=True)
     least = settings.copy_share * words.clip(1) if settings.copies else np.full(len(words), np.inf)
     ample = np.bincount(text, passages[:, 3] - passages[:, 2], len(texts)) >= least[texts]
@@ -146,7 +146,7 @@ def mostly_shared(passages: np.ndarray, words: Rows, settings: LeakSettings) -> 
 
 
 def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: LeakSettings) -> np.ndarray:
-    """Two copies need not be linked along a passage that many texts share, but both are to its longest text.
+    """Finds the copies that are not linked to each other, but only to a passage's longest text.
 
     So what two texts share with the same stretch of a third counts as shared between them.
     `passages` holds the rows of these `texts`, and of those that they share with.
@@ -182,12 +182,8 @@ def among(pairs: np.ndarray, others: np.ndarray) -> NDArray[np.bool_]:
     return np.isin(ours, theirs)
 
 
-def shared_passages(passages: np.ndarray, work: Rows) -> dict[int, Cuts]:
-    """The ranges of words that each text shares with another work."""
-    return ranges_by_text(passages[work[passages[:, 0]] != work[passages[:, 1]]])
-
-
 def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:
+    """Gathers each text's passages as merged ranges of words."""
     ranges: dict[int, list[tuple[int, int]]] = {}
     for text, _, start, stop in passages.tolist():
         ranges.setdefault(text, []).append((start, stop))
@@ -195,6 +191,7 @@ def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:
 
 
 def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """Sorts the ranges, and joins those that overlap or are at most LONGEST_GAP apart."""
     merged: list[tuple[int, int]] = []
     for start, stop in sorted(ranges):
         if merged and start <= merged[-1][1] + LONGEST_GAP:
@@ -205,4 +202,5 @@ def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
 
 
 def size_of(ranges: Cuts) -> int:
+    """Counts the words in ranges that do not overlap."""
     return sum(stop - start for start, stop in ranges)

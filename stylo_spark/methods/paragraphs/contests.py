@@ -46,6 +46,7 @@ def contests_of(solo: Solo, method: str) -> Iterator[tuple[Contest, Array]]:
 
 
 def cross_table(truth: Array, claimed: Array) -> Array:
+    """Counts the rows by whether they are the author's, and whether they were given to the author."""
     return np.bincount(2 * truth + claimed, minlength=4).reshape(2, 2)
 
 
@@ -53,7 +54,8 @@ def summarise(outcomes: Sequence[ContestResult]) -> dict[str, float]:
     """One contest's figures, pooled over its folds: a fold may hold no paragraph of the author's."""
     counts = np.sum([outcome.counts for outcome in outcomes], axis=0)
     figures = {}
-    for prefix, side in (("", 1), ("reference_", 0))[: 1 + outcomes[0].contest.paired]:
+    sides = {"": 1, "reference_": 0} if outcomes[0].contest.paired else {"": 1}
+    for prefix, side in sides.items():
         hits, wanted, given = counts[side, side], counts[side].sum(), counts[:, side].sum()
         figures[f"{prefix}f"] = 2 * hits / (wanted + given)
         figures[f"{prefix}precision"] = hits / max(given, 1)

@@ -12,14 +12,7 @@ from stylo_spark.markers.tagwords import Root
 from stylo_spark.methods.paragraphs.attribution import Attribution, confusion, held_out_metrics, word_shares
 from stylo_spark.methods.paragraphs.contests import ContestResult, contests_of, cross_table
 from stylo_spark.methods.paragraphs.method import Language, ParagraphMethod
-from stylo_spark.methods.paragraphs.rows import (
-    Array,
-    KeyedCounts,
-    Paragraphs,
-    Solo,
-    folds_by_group,
-    works_or_stretches,
-)
+from stylo_spark.methods.paragraphs.rows import Array, KeyedCounts, Paragraphs, Solo, folds_by_work
 from stylo_spark.settings import Settings
 
 Frequency = Literal["raw", "relative", "log-relative"]
@@ -38,10 +31,11 @@ class Transformation(NamedTuple):
 
     @property
     def simplest(self) -> "Transformation":
-        """Relative frequency divides a row by one number, which either norm undoes."""
+        """The simplest equivalent. Relative frequency only scales a row, which either norm undoes."""
         return self._replace(frequency="raw") if self.frequency == "relative" else self
 
     def apply(self, counts: csr_matrix) -> csr_matrix:
+        """Turns counts into frequencies, and normalises each row."""
         from sklearn.preprocessing import normalize
 
         matrix = counts.astype(np.float64)
@@ -60,11 +54,13 @@ DISTINCT = tuple(dict.fromkeys(point.simplest for point in GRID))
 
 
 def vectors(passages: Paragraphs, transformation: Transformation) -> KeyedCounts:
+    """Gives each row's transformed counts of tagwords."""
     counts = passages.tagwords(transformation.root)
     return KeyedCounts(transformation.apply(counts.matrix), counts.keys)
 
 
 def predict(train: csr_matrix, label: Array, test: csr_matrix) -> Array:
+    """Trains a linear SVM, and labels the rows of `test`."""
     from sklearn.svm import LinearSVC
 
     if (label == label[0]).all():
@@ -75,17 +71,15 @@ def predict(train: csr_matrix, label: Array, test: csr_matrix) -> Array:
 
 
 def held_out_predictions(matrix: csr_matrix, label: Array, fold: Array) -> Array:
+    """Labels each row with an SVM that has not seen its fold."""
     predicted = np.zeros_like(label)
     for one in np.unique(fold):
         predicted[fold == one] = predict(matrix[fold != one], label[fold != one], matrix[fold == one])
     return predicted
 
 
-def grid_folds(author: Array, work: Array, words: Array) -> Array:
-    return folds_by_group(author, works_or_stretches(author, work, words, GRID_FOLDS), words, GRID_FOLDS)
-
-
 def mean_f(label: Array, predicted: Array) -> float:
+    """Gives the macro-averaged F1 score."""
     sides = [(label == one, predicted == one) for one in np.unique(label)]
     return float(np.mean([2 * (truth & given).sum() / (truth.sum() + given.sum()) for truth, given in sides]))
 
@@ -121,7 +115,7 @@ class TagwordSvm(ParagraphMethod):
 
     def try_variant(self, solo: Solo, variant: Transformation) -> GridResult:
         matrix, words = vectors(solo.passages, variant).matrix, solo.passages.words
-        fold = grid_folds(solo.author, solo.work, words)
+        fold = folds_by_work(solo.author, solo.work, words, GRID_FOLDS)
         predicted = held_out_predictions(matrix, solo.author, fold)
         errors, metrics = confusion(solo.author, predicted, words), held_out_metrics(solo, fold, predicted)
         return GridResult(variant, mean_f(solo.author, predicted), errors, metrics)
@@ -162,7 +156,7 @@ class TagwordSvm(ParagraphMethod):
             train, tested, label = rows & ~test, rows & test, solo.author == contest.author
             if not tested.any():
                 continue
-            inner = grid_folds(solo.author[train], group[train], solo.passages.words[train])
+            inner = folds_by_work(solo.author[train], group[train], solo.passages.words[train], GRID_FOLDS)
             scores = {
                 point: mean_f(label[train], held_out_predictions(matrix[train], label[train], inner))
                 for point, matrix in matrices.items()

@@ -1,24 +1,17 @@
 """The start of every pipeline: read and count the texts, label them, and find the copies among them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.corpus import Source, assign_labels
-from stylo_spark.dedup.works import (
-    Works,
-    first_with_same,
-    join_works,
-    labelled_works,
-    repeats,
-)
+from stylo_spark.dedup.works import Works, first_with_same, join_works, labelled_works, repeats
 from stylo_spark.errors import InputError
+from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.counting import Cuts, mostly_english
-from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.count import count, counts_shelf
@@ -46,27 +39,31 @@ class Corpus:
     passages: SharedPassages
     keys: np.ndarray  # of the counts that the catalog points to
     counted: np.ndarray  # whether this run had to count it
-    cuts: np.ndarray  # (n, 3), in order: such a text, and the first and end word of a range that it loses
+    # (n, 3), in order: such a text, and the first and end word of a range that it loses
+    cuts: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), int))
 
     @property
     def digests(self) -> np.ndarray:
-        """Of each text's words: the same however it was saved or named."""
+        """A hash of each text's words: the same however it was saved or named."""
         return self.texts["digest"].to_numpy()
 
     def is_english(self, numbers: Rows) -> bool:
+        """Tells whether at least half of these texts are English."""
         return mostly_english(*(self.texts[name].take(numbers).to_numpy() for name in ("english", "words")))
 
     def cuts_of(self, text: int) -> Cuts:
+        """Gives the ranges of words that are left out of a text."""
         first, end = self.cuts[:, 0].searchsorted([self.twin[text], self.twin[text] + 1])
         return tuple(map(tuple, self.cuts[first:end, 1:].tolist()))
 
     def wanted(self, numbers: Rows, **notes: pa.Array) -> Wanted:
-        """These texts, to be read again."""
+        """Lists these texts for `read_again`."""
         keys = {name: self.texts[name].take(numbers) for name in ("source_key", "key")}
         return Wanted(self.sources, pa.table(keys | notes))
 
 
 def ingest(job: Job, inputs: Inputs) -> Corpus:
+    """Reads, counts and labels the texts, and joins the copies among them into works."""
     texts, rejects, sources = count(job, inputs.sources)
     if inputs.exported:
         texts, rejects = _from_dataframe(texts, inputs.exported), _from_dataframe(rejects, inputs.exported)
@@ -92,20 +89,7 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
         log.info(f"{plural(copied, 'text')} copied from another")
     keys, counted = key_bytes(texts["key"]), texts["new"].to_numpy()
     notices = pa.concat_tables([labelled.notices, *_readers_notices(texts)])
-    return Corpus(
-        catalog,
-        texts,
-        sources,
-        rejects,
-        notices,
-        works,
-        twin,
-        copies,
-        passages,
-        keys,
-        counted,
-        np.zeros((0, 3), int),
-    )
+    return Corpus(catalog, texts, sources, rejects, notices, works, twin, copies, passages, keys, counted)
 
 
 def _readers_notices(texts: pa.Table) -> Iterator[pa.Table]:
@@ -117,12 +101,12 @@ def _readers_notices(texts: pa.Table) -> Iterator[pa.Table]:
 def with_works(
     catalog: Catalog, texts: pa.Table, twin: Rows, near_copies: np.ndarray
 ) -> tuple[Catalog, Works]:
+    """Groups the texts into works by their labels and copies, and gives each work a fold."""
     numbers, words, author = catalog.everything, catalog.words, catalog.author
     copies = np.vstack([near_copies, np.column_stack([numbers, twin])[twin != numbers]])
     works = join_works(labelled_works(texts["work"], author), copies, words, author != NOBODY)
-    catalog = replace(
-        catalog, work=works.work.astype(np.int32), repeat=repeats(twin, near_copies, words, author)
-    )
+    repeat = repeats(twin, near_copies, words, author)
+    catalog = replace(catalog, work=works.work.astype(np.int32), repeat=repeat)
     return catalog.with_folds(texts["digest"].to_numpy()), works
 
 

@@ -20,7 +20,7 @@ TASK_BYTES = 4 * 2**20
 
 
 def find_hands(job: Job, corpus: Corpus) -> None:
-    """Each text is tested against the reference by itself, so their languages may differ."""
+    """Divides each text among its hands. Each is tested alone, so their languages may differ."""
     ids, hands = corpus.catalog.ids, job.settings.paragraphs.hands
     reasons = [obstacle(words, hands) for words in corpus.catalog.words.tolist()]
     declined = [(ids[number].as_py(), None, None, reason) for number, reason in enumerate(reasons) if reason]
@@ -38,18 +38,12 @@ def _find(finder: Broadcast[HandFinder], tables: TableWriter, found: Found) -> N
     for _, text, copies in found:
         answer = find(text)
         names, spans = [f"Hand {n + 1}" for n in range(answer.hands)], answer.word_spans
+        count = {"hands": [answer.hands], "probability": [answer.chance], "reason": answer.caveat}
         for copy in copies:
             numbers.append(copy["number"])
             doc_id = copy["doc_id"]
             rows.append("texts", 1, doc_id=doc_id, text=text)
-            rows.append(
-                "hands",
-                1,
-                doc_id=doc_id,
-                hands=[answer.hands],
-                probability=[answer.chance],
-                reason=answer.caveat,
-            )
+            rows.append("hands", 1, doc_id=doc_id, **count)
             rows.add_attribution(HANDS, doc_id, names, answer.paragraphs, answer.words, answer.attribution)
             rows.add_windows(HANDS, doc_id, names, spans, np.ones(len(spans), int), answer.attribution)
     rows.write(tables, 1 + min(numbers))
