@@ -28,8 +28,9 @@ def refit(
         # Format 1 has no words in order, so only single words count, and only they can be borrowed.
         blocks, markers = (WORDS,), settings.markers.model_copy(update={"punctuation": False})
         settings = settings.model_copy(update={"markers": markers})
-    elif files.stat(old.fitted.url("grams")):
-        excluded = load_arrays(old.fitted.url("grams"), ["excluded"])["excluded"].to_pylist()
+    elif files.stat(url := old.fitted.url("grams")):
+        name = "excluded" if "excluded" in array_groups(url) else "model.excluded"  # format 2, or later
+        excluded = load_arrays(url, [name])[name].to_pylist()
     engine, catalog = InlineEngine(folder, None), old.with_folds(digests)
     shared = engine.broadcast(replace(catalog, fitted=Fitted(files.join(folder, "model"), catalog.folds)))
     fit_models(engine, shared, digests, blocks, settings, excluded, reference)

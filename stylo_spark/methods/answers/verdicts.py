@@ -77,8 +77,11 @@ def decide(
 
     likelihoods, candidates = np.exp(ratios.logs), allowed & np.isfinite(ratios.scores)
     prior = (1 - settings.strangers) / candidates.sum(axis=1).clip(1)
+    # A floor keeps a candidate in the running, but speaks for no one who has a rival.
+    alone = candidates.sum(axis=1) == 1
     first, second = (
-        prior * np.where(each == NOBODY, 0, likelihoods[rows, each]) for each in (best, runner_up)
+        prior * np.where(each == NOBODY, 0, likelihoods[rows, each] + alone * ratios.floors[rows, each])
+        for each in (best, runner_up)
     )
     fitting, lacking = (prior * (each * allowed).sum(axis=1) for each in (likelihoods, ratios.floors))
     # A stranger may be anyone, or an author of the corpus who is no candidate, or a candidate's double.

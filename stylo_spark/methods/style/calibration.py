@@ -1,10 +1,12 @@
 """From cosines to the logarithm of a likelihood ratio, by one regression on trials.
 
 If strangers' scores are standard normal and true authors' are d higher, the log ratio of a score s is
-d (s - d / 2). The regression keeps that form. It learns the score's weights, and how d grows with the sides.
+d (s - d / 2). The regression keeps that form: slope (s - midpoint) + level. It learns the weights in the
+score, and how the other three grow with the two sides.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,9 @@ from scipy.special import expit, logit
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.style.constants import (
+    AMPLE_WORDS,
+    GROWTH_DOUBT,
+    LENT_DOUBT,
     PRIOR_GROWTH,
     PRIOR_SEPARATION,
     TRIALS_A_WORK,
@@ -58,7 +63,6 @@ class Trials(NamedTuple):
     mass: F64
     writer: Rows
     work: Rows
-    fold: Rows
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -68,146 +72,132 @@ def joined(parts: Sequence[Any]) -> Any:
     return np.concatenate(parts, axis=-1)
 
 
+class Weights(NamedTuple):
+    """The regression's weights. Those of the blocks, the slope and the midpoint act through exp."""
+
+    blocks: list[float]
+    shifts: list[float]  # of the score: for each side's hubness and rival, and for the discriminants
+    slope: list[float]  # each of these three for the terms of `Calibration._terms`
+    midpoint: list[float]
+    level: list[float]
+
+    @classmethod
+    def prior(cls, blocks: int) -> "Weights":
+        """Gives the weights before any trial: the blocks count alike, and only the lengths matter."""
+        growth = [PRIOR_GROWTH, PRIOR_GROWTH, 0, 0, 0]
+        slope, midpoint = np.log(PRIOR_SEPARATION), np.log(PRIOR_SEPARATION / 2)
+        return cls([-np.log(blocks)] * blocks, [0] * 6, [slope, *growth], [midpoint, *growth], [0] * 3)
+
+    def doubts(self) -> F64:
+        """Gives the standard deviation of each weight's prior."""
+        growth = [1] + [GROWTH_DOUBT] * (len(self.slope) - 1)
+        return np.array([1] * len(self.blocks + self.shifts) + growth + growth + [1] * len(self.level))
+
+    def replaced(self, values: F64) -> "Weights":
+        """Cuts a flat vector into weights of this shape."""
+        return Weights(*(each.tolist() for each in np.split(values, np.cumsum(list(map(len, self)))[:-1])))
+
+
+Terms = tuple[list[F64], list[F64], list[F64]]  # the blocks' standard scores, the shifts, and the sizes
+
+
 class Calibration(BaseModel):
-    """The regression. A weight that it lacks has its prior value."""
+    """The regression, and the range over which it was tried."""
 
-    blocks: list[str] = []
-    spread: Spread = Spread([], [])
-    weights: dict[str, float] = {}
-    least: list[float] = [
-        -99
-    ] * 3  # the range of the sizes that were tried. Beyond it, one counts as its end.
-    most: list[float] = [99] * 3
+    blocks: list[str]
+    spread: Spread
+    weights: Weights
+    # The shortest and longest sides that were tried, questioned and known. Others count as these.
+    least: tuple[float, float] = 1, 1
+    most: tuple[float, float] = 1e9, 1e9
     works: int = 0  # that gave true pairs
-
-    @property
-    def fewest_words(self) -> float:
-        """The length of the shortest trial."""
-        return max(1, USUAL_WORDS * np.exp(self.least[0]))
 
     def log_ratios(self, pairs: Pairs) -> F64:
         """Gives the natural logarithm of each pair's ratio, before any limit."""
-        return self._forward(self._terms(pairs), self._weights())[0]
+        return _forward(self._terms(pairs), self.weights)[0]
 
     def shares(self) -> dict[str, float]:
         """Gives each block's share of the score."""
-        weights = self._weights()
-        slopes = np.exp([weights[block] for block in self.blocks]) / self.spread.deviations
+        slopes = np.exp(self.weights.blocks) / self.spread.deviations
         return dict(zip(self.blocks, (slopes / slopes.sum()).tolist(), strict=True))
 
     def scores(self, log_ratios: F64) -> F64:
         """Puts log ratios back on the scale of a cosine, at which 0 is a ratio of 1."""
-        weights = self._weights()
-        return log_ratios / (np.exp([weights[block] for block in self.blocks]) / self.spread.deviations).sum()
+        slopes = np.exp(np.add(self.weights.blocks, self.weights.slope[0])) / self.spread.deviations
+        return log_ratios / slopes.sum()
 
-    def fitted(self, trials: Trials, writers: int) -> "Calibration":
-        """Moves the weights as far from these as the trials warrant. `writers` are those of the centre."""
+    def fitted(self, trials: Trials) -> "Calibration":
+        """Moves the weights as far from these as the trials warrant."""
         from scipy.optimize import minimize
 
-        works = np.unique(trials.work, return_index=True)[1]
-        if not len(works):
+        works = len(np.unique(trials.work))
+        if not works:
             return self
-        sizes = np.array(_sizes(trials.pairs))
-        found = self.model_copy(
-            update={
-                "least": sizes.min(axis=1).tolist(),
-                "most": sizes.max(axis=1).tolist(),
-                "works": len(works),
-            }
-        )
-        terms, prior = found._terms(trials.pairs), self._weights()
-        # Every writer counts alike, as true author and as stranger, so that no ratio favours the prolific.
-        mass = trials.mass / np.bincount(trials.writer, trials.mass)[trials.writer]
-        for kind, share in ((trials.same, TRUE_SHARE), (~trials.same, 1 - TRUE_SHARE)):
-            mass[kind] *= TRIALS_A_WORK * len(works) * share / TRUE_SHARE / mass[kind].sum()
-        start, memo = np.array(list(prior.values())), {}
+        words = np.array([trials.pairs.questioned.words, trials.pairs.known.words])
+        tried = {"least": tuple(words.min(axis=1)), "most": tuple(words.max(axis=1)), "works": works}
+        terms, mass = self.model_copy(update=tried)._terms(trials.pairs), _masses(trials, works)
+        start = np.concatenate(self.weights)
+        precision = (self.weights.doubts() * (LENT_DOUBT if self.works else 1)) ** -2.0
 
-        def loss(values: F64) -> tuple[float, F64]:
-            logs, slopes = found._forward(terms, dict(zip(prior, values, strict=True)), gradient=True)
+        @lru_cache(1)
+        def loss(values: tuple[float, ...]) -> tuple[float, F64, F64]:
+            """The penalised logistic loss, its gradient, and Gauss and Newton's curvature."""
+            logs, slopes = _forward(terms, self.weights.replaced(np.array(values)), gradient=True)
             odds, moved = logs + logit(TRUE_SHARE), values - start
             chances = expit(odds)
-            # Gauss and Newton's curvature.
-            memo[values.tobytes()] = (slopes * (mass * chances * (1 - chances))) @ slopes.T + np.eye(
-                len(values)
-            )
-            value = mass @ (np.logaddexp(0, odds) - trials.same * odds) + moved @ moved / 2
-            return value, slopes @ (mass * (chances - trials.same)) + moved
-
-        def curvature(values: F64) -> F64:
             return (
-                memo[values.tobytes()]
-                if values.tobytes() in memo
-                else (loss(values), memo[values.tobytes()])[1]
+                mass @ (np.logaddexp(0, odds) - trials.same * odds) + precision @ moved**2 / 2,
+                slopes @ (mass * (chances - trials.same)) + precision * moved,
+                (slopes * (mass * chances * (1 - chances))) @ slopes.T + np.diag(precision),
             )
 
         best = minimize(
-            loss,
+            lambda values: loss(tuple(values))[:2],
             start,
             jac=True,
-            hess=curvature,
+            hess=lambda values: loss(tuple(values))[2],
             method="trust-exact",
-            options={"gtol": 1e-4 * len(works), "maxiter": 40},
+            options={"gtol": 1e-3 * works, "maxiter": 25},
         )
-        found.weights = dict(zip(prior, best.x.tolist(), strict=True))
-        # The trials' writers are part of the centre, which sets any two of them 1/n further apart than others.
-        found.weights["midpoint"] += float(np.log1p(1 / writers))
-        return found
+        return self.model_copy(update=tried | {"weights": self.weights.replaced(best.x)})
 
-    def _weights(self) -> dict[str, float]:
-        prior = dict.fromkeys(self.blocks, np.log(PRIOR_SEPARATION / len(self.blocks)))
-        prior |= {
-            "midpoint": np.log(PRIOR_SEPARATION**2 / 2),
-            "length": PRIOR_GROWTH,
-            "known length": PRIOR_GROWTH,
-        }
-        others = dict.fromkeys((*SHIFTS, *SIZES, *(f"level: {size}" for size in ("", *SIZES))), 0.0)
-        return {name: float(self.weights.get(name, value)) for name, value in (others | prior).items()}
-
-    def _terms(self, pairs: Pairs) -> dict[str, F64]:
-        questioned, known, unit = pairs.questioned, pairs.known, np.mean(self.spread.deviations)
-        scores = (
-            (each - median) / deviation
-            for each, median, deviation in zip(pairs.cosines, *self.spread, strict=False)
+    def _terms(self, pairs: Pairs) -> Terms:
+        """Every term is scaled so that a weight of about 1 is to be expected."""
+        sides, unit = (pairs.questioned, pairs.known), 2 * np.mean(self.spread.deviations)
+        scores = [(each - m) / d for each, m, d in zip(pairs.cosines, *self.spread, strict=True)]
+        shifts = [each.mean(axis=0) / unit for side in sides for each in (side.hubness, side.rival)]
+        shifts += [20 * pairs.discriminant, 2 * pairs.known.prolific]
+        # More words tell ever less, since a writer differs from one work to the next.
+        ours, theirs = (
+            np.log((1 / USUAL_WORDS + 1 / AMPLE_WORDS) / (1 / side.words.clip(least, most) + 1 / AMPLE_WORDS))
+            for side, least, most in zip(sides, self.least, self.most, strict=True)
         )
-        shifts = (
-            *(side.hubness.mean(axis=0) / unit for side in (questioned, known)),
-            10 * pairs.discriminant,
-            known.prolific,
-        )
-        sizes = (
-            size.clip(least, most)
-            for size, least, most in zip(_sizes(pairs), self.least, self.most, strict=True)
-        )
-        return dict(zip(self.blocks, scores, strict=True)) | dict(
-            zip((*SHIFTS, *SIZES), (*shifts, *sizes), strict=True)
-        )
-
-    def _forward(
-        self, terms: dict[str, F64], weights: dict[str, float], gradient: bool = False
-    ) -> tuple[F64, F64]:
-        """The log ratios and, if asked for, their derivatives by each weight."""
-        parts = {block: np.exp(weights[block]) * terms[block] for block in self.blocks}
-        score = sum(parts.values()) + sum(weights[name] * terms[name] for name in SHIFTS)
-        growth = np.exp(weights["length"] * terms["length"]) * np.exp(
-            sum(weights[name] * terms[name] for name in SIZES[1:])
-        )
-        midpoint = growth * np.exp(weights["midpoint"])
-        levels = {"level: ": np.ones(())} | {f"level: {name}": terms[name] for name in SIZES}
-        logs = growth * (score - midpoint) + sum(weights[name] * level for name, level in levels.items())
-        if not gradient:
-            return logs, np.zeros(0)
-        slopes = (
-            levels | {name: growth * part for name, part in parts.items()} | {"midpoint": -growth * midpoint}
-        )
-        slopes |= {name: growth * terms[name] for name in SHIFTS}
-        slopes |= {name: growth * (score - 2 * midpoint) * terms[name] for name in SIZES}
-        return logs, np.array(np.broadcast_arrays(*(slopes[name] for name in weights)))
+        norms = [pairs.questioned.log_norms.mean(axis=0), pairs.known.log_norms.mean(axis=0) + 0.5]
+        return scores, shifts, [np.ones(()), ours, theirs, (ours + theirs) ** 2 / 8, *norms]
 
 
-SHIFTS = ("hubness", "known hubness", "discriminant", "prolific")
-SIZES = ("length", "known length", "known texts")
+def _masses(trials: Trials, works: int) -> F64:
+    """Every writer counts alike, as true author and as stranger, so that no ratio favours the prolific."""
+    mass = trials.mass * np.sqrt(trials.pairs.questioned.words.clip(max=USUAL_WORDS))
+    mass /= np.bincount(trials.writer, mass)[trials.writer]
+    for kind, share in ((trials.same, TRUE_SHARE), (~trials.same, 1 - TRUE_SHARE)):
+        mass[kind] *= TRIALS_A_WORK * works * share / TRUE_SHARE / mass[kind].sum()
+    return mass
 
 
-def _sizes(pairs: Pairs) -> tuple[F64, F64, F64]:
-    usual = np.log(USUAL_WORDS)
-    return pairs.questioned.log_words - usual, pairs.known.log_words - usual, pairs.known.log_texts
+def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F64, F64]:
+    """The log ratios and, if asked for, their derivatives by each weight."""
+
+    def dot(factors: Sequence[float], values: Sequence[F64]) -> Any:
+        return sum(factor * value for factor, value in zip(factors, values, strict=False))
+
+    scores, shifts, sizes = terms
+    parts = [np.exp(weight) * score for weight, score in zip(weights.blocks, scores, strict=True)]
+    slope, midpoint = np.exp(dot(weights.slope, sizes)), np.exp(dot(weights.midpoint, sizes))
+    core = slope * (sum(parts) + dot(weights.shifts, shifts) - midpoint)
+    logs = core + dot(weights.level, sizes)
+    if not gradient:
+        return logs, np.zeros(0)
+    slopes = [slope * each for each in parts + shifts]
+    slopes += [factor * size for factor in (core, -slope * midpoint) for size in sizes]
+    return logs, np.array(np.broadcast_arrays(*slopes, *sizes[: len(weights.level)]))

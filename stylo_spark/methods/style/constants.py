@@ -7,8 +7,12 @@ NEAREST_SHARE = 0.2  # of the cohort, in a side's hubness: as in adaptive score 
 PRIOR_SEPARATION = 2.0  # of true authors from strangers, with so many words on each side:
 USUAL_WORDS = 2000
 PRIOR_GROWTH = 0.2  # the power of either side's length by which that separation grows
+AMPLE_WORDS = 20_000  # Beyond about so many, it hardly grows.
+GROWTH_DOUBT = 0.3  # the prior's deviation for such powers. For all other weights it is 1.
+LENT_DOUBT = 0.5  # as a share of those, where the prior is what a reference has learnt
+NEAR_TILT = 0.3  # A stranger's weight falls by this power of their rank, since the near ones get accused.
 TRIALS_A_WORK = 2  # how many independent trials the stretches of one work are worth, against that prior
-TRUE_SHARE = 0.1  # of the trials' weight. A low share fits best the high ratios, at which people are named.
+TRUE_SHARE = 0.02  # of the trials' weight. A low share fits best the high ratios, at which people are named.
 
 # Limits
 FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability would mean anything.
@@ -22,7 +26,7 @@ GENRE_WORDS = 100  # Genres differ most in the commonest words.
 # second. Verse and prose lie beyond the third.
 SAME_GENRE, OTHER_GENRE, COMPARABLE_GENRE = 0.01, 0.03, 0.04
 DISPERSION = 2  # Passages vary about this many times as much as words drawn at random would.
-OUT_OF_GENRE = 0.25  # the lowest ratio for a writer who is not known for the genre: a judgement, not a fit
+OUT_OF_GENRE = 0.1  # the lowest ratio for a writer who is not known for the genre: a judgement, not a fit
 
 # Priors and wording. The verdicts' prior is the setting `verdicts.strangers`.
 CLOSE = 1 / 3  # A runner-up with this share of the best author's chance makes it too close to call.

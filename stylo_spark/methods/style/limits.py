@@ -66,7 +66,8 @@ def limited(
     words = by_words.log_ratios(pairs.by_words())
     punctuation = whole.log_ratios(pairs) - words
     logs = words + _within(punctuation, strangers, strangers)
-    scores, printed = whole.scores(logs), (punctuation > np.log(strangers)) & (words < 0)
+    scores = whole.scores(logs)
+    printed = (punctuation > np.log(strangers)) & (words < 0) & (words + punctuation > 0)
 
     # A ratio fades as a side gets shorter than any trial, and as the pair gets more modern than old books.
     trust = (2 - (questioned.modernity[down] + known.modernity) / MODERN).clip(0, 1)
@@ -75,7 +76,7 @@ def limited(
     ]
     trust *= familiar[0][down] & familiar[1]
     unlike = trust == 0
-    trust *= np.minimum(1, np.minimum(questioned.words[down], known.words) / whole.fewest_words)
+    trust *= np.minimum(1, np.minimum(questioned.words[down], known.words) / whole.least[0])
     # n trials cannot show that anything is rarer than one in n.
     logs = _within(logs * trust.clip(1e-6), works + 1, strangers)
 

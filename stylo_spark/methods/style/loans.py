@@ -19,11 +19,11 @@ class Loan(NamedTuple):
 
 def is_familiar(reference: StyleModel, texts: Streams) -> bool:
     """Tells whether the reference would give a ratio for most pairs of these texts."""
-    return bool(np.mean(~reference.compare(reference.profile(texts)).unlike) >= USUAL_PAIRS)
+    return bool(np.isfinite(reference.compare(reference.profile(texts)).log10()).mean() >= USUAL_PAIRS)
 
 
 def borrow(reference: StyleModel, texts: Streams, writer: Rows) -> Rows | None:
-    """Chooses the members, unless the reference would decline the corpus's writers or take them for one person."""
+    """Chooses the members, unless the reference declines the writers or takes them for one person."""
     n = int(writer.max()) + 1
     sums = {family: tally.sum_by(writer, n) for family, tally in reference.profile(texts).items()}
     if np.mean(reference.compare(sums).log10()[~np.eye(n, dtype=bool)] < 0) < USUAL_PAIRS:

@@ -55,8 +55,7 @@ class Sides:
         # The very nearest of the cohort may be the side's own writer, so it is passed over.
         nearest = np.sort(self.cohort)[..., -2::-1][..., : 1 + int(NEAREST_SHARE * self.cohort.shape[-1])]
         return Traits(
-            log_words=np.log(self.words),
-            log_texts=np.log((self.weights**2 / self.words).clip(1)),
+            words=self.words,
             prolific=(self.discriminants**2).sum(axis=1),
             log_norms=np.log(self.norms).T,
             hubness=(nearest.sum(axis=-1) / max(1, nearest.shape[-1]) / self.norms).T,
@@ -78,12 +77,11 @@ class Sides:
 class Traits(NamedTuple):
     """The sides are in the last axes, so that those of two kinds of side can broadcast against each other."""
 
-    log_words: F64
-    log_texts: F64  # of how many texts of equal length it is worth
+    words: F64
     prolific: F64  # near 1 for a writer who has a discriminant, and near 0 for others
     log_norms: F64  # (n_blocks, ...)
     hubness: F64  # (n_blocks, ...) its mean cosine with its nearest other writers
-    rival: F64
+    rival: F64  # (n_blocks, ...) and with the nearest
 
 
 class Pairs(NamedTuple):
@@ -106,10 +104,10 @@ class Pairs(NamedTuple):
     def by_words(self) -> "Pairs":
         """Keeps what the first block shows, in which no punctuation counts."""
         sides = (
-            side._replace(prolific=0 * side.prolific, log_norms=side.log_norms[:1], hubness=side.hubness[:1], rival=side.rival[:1])
+            Traits(side.words, 0 * side.prolific, side.log_norms[:1], side.hubness[:1], side.rival[:1])
             for side in (self.questioned, self.known)
         )
-        return Pairs(self.cosines[:1], np.zeros(()), *sides)
+        return Pairs(self.cosines[:1], 0 * self.discriminant, *sides)
 
 
 @dataclass

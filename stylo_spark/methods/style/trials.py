@@ -7,7 +7,8 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.tally import Rows, stack, take
-from stylo_spark.methods.style.calibration import Calibration, Spread, Trials, joined
+from stylo_spark.methods.style.calibration import Calibration, Spread, Trials, Weights, joined
+from stylo_spark.methods.style.constants import NEAR_TILT
 from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS, Pairs, Space, pairs_of
@@ -51,36 +52,33 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
 
     # Each stretch meets those of one length, at which its own writer has some if that can be.
     other_work = work[:, None] != work
-    partner = ((other_work & (writer[:, None] == writer)) + random.random((len(rows), length.max() + 1))[:, length]).argmax(axis=1)
+    lots = random.random((len(rows), length.max() + 1))[:, length]
+    partner = ((other_work & (writer[:, None] == writer)) + lots).argmax(axis=1)
     with_texts = pairs_of(sides, sides, space.products(texts, texts))
     kinds = (
         _Known(with_writers, names, np.ones((len(rows), len(names)), bool)),
         _Known(with_texts, writer, other_work & (length[partner, None] == length)),
     )
-    return [_drawn(kind, writer, work, fold, random) for kind in kinds], spread
+    # Most of a loan's writers are easy strangers, from another collection, so the nearest count for more.
+    tilt = 1 if training.loan else NEAR_TILT
+    return [_drawn(kind, writer, work, tilt, random) for kind in kinds], spread
 
 
 def calibrations(
-    by_fold: Mapping[int, Tried], fold: int, blocks: list[str], writers: int, loan: Loan | None = None
+    by_fold: Mapping[int, Tried], fold: int, blocks: list[str], loan: Loan | None = None
 ) -> dict[str, Calibration]:
     """Fits a fold's two calibrations, and the views' weights with them, to the trials of the other folds."""
     tried = [by_fold[other] for other in sorted(by_fold) if other != fold or fold == FOLDS]
-    spread, trials = (
-        Spread.mean([each for _, each in tried if each], len(blocks)),
-        [each for own, _ in tried for each in own],
-    )
-    whole, by_words = (
-        (loan.model.calibration, loan.model.by_words) if loan else (Calibration(), Calibration())
-    )
-    whole = whole.model_copy(update={"blocks": blocks, "spread": spread})
-    by_words = by_words.model_copy(update={"blocks": blocks[:1], "spread": spread.first(1)})
-    if trials:
-        every = joined(trials)
-        whole, by_words = (
-            whole.fitted(every, writers),
-            by_words.fitted(every._replace(pairs=every.pairs.by_words()), writers),
-        )
-    return {"calibration": whole, "by_words": by_words}
+    spread = Spread.mean([each for _, each in tried if each], len(blocks))
+    trials = [each for own, _ in tried for each in own]
+    by_words = [each._replace(pairs=each.pairs.by_words()) for each in trials]
+    found = {}
+    for name, n, own in (("calibration", len(blocks), trials), ("by_words", 1, by_words)):
+        prior = Calibration(blocks=blocks[:n], spread=spread.first(n), weights=Weights.prior(n))
+        if loan:
+            prior = getattr(loan.model, name).model_copy(update={"spread": prior.spread})
+        found[name] = prior.fitted(joined(own)) if own else prior
+    return found
 
 
 def fit_model(training: Training, shrinkage: float) -> StyleModel:
@@ -88,12 +86,12 @@ def fit_model(training: Training, shrinkage: float) -> StyleModel:
     population, tried = training.population(), {}
     for fold in range(FOLDS + 1):
         tried[fold] = trials_of(training, space := training.space(fold, population, shrinkage), fold)
-    found = calibrations(tried, FOLDS, training.grams.blocks, population.writers, training.loan)
+    found = calibrations(tried, FOLDS, training.grams.blocks, training.loan)
     return StyleModel(training.grams, population, space, **found)
 
 
-def _drawn(known: _Known, writer: Rows, work: Rows, fold: int, random: np.random.Generator) -> Trials:
-    """Each stretch's true pairs weigh 1 together, and so do its strangers. So no length is a clue by itself."""
+def _drawn(known: _Known, writer: Rows, work: Rows, tilt: float, random: np.random.Generator) -> Trials:
+    """A stretch's true pairs weigh 1 together, and so do its strangers. So no length is itself a clue."""
     same = known.eligible & (writer[:, None] == known.writer)
     other = known.eligible & ~same & same.any(axis=1, keepdims=True)
     same &= other.any(axis=1, keepdims=True)
@@ -101,7 +99,6 @@ def _drawn(known: _Known, writer: Rows, work: Rows, fold: int, random: np.random
     chances: F64 = np.where(same, 1, other * np.minimum(1, SURE_RANKS / ranks))
     rows, columns = np.nonzero(random.random(chances.shape) < chances)
     true = same[rows, columns]
-    mass = 1 / chances[rows, columns] / np.where(true, same.sum(axis=1)[rows], other.sum(axis=1)[rows])
-    return Trials(
-        known.pairs.at(rows, columns), true, mass, writer[rows], work[rows], np.full(len(rows), fold)
-    )
+    mass = chances[rows, columns] ** (tilt - 1)
+    mass /= np.bincount(2 * rows + true, mass)[2 * rows + true]
+    return Trials(known.pairs.at(rows, columns), true, mass, writer[rows], work[rows])

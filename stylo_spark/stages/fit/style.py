@@ -1,4 +1,4 @@
-"""Fits the model of style to a sample of the corpus: its markers, each fold's space, and their calibrations."""
+"""Fits the model of style to a sample of the corpus: markers, and each fold's space and calibration."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -95,8 +95,7 @@ def fit_style(
     ]
     found = engine.map("spaces", partial(_fit_spaces, fitted, shared, lent, settings), tasks)
     by_fold = engine.broadcast({fold: trials for part in found for fold, trials in part.items()})
-    writers = sample.writers + (len(loan.members) if loan else 0)
-    shares = engine.map("calibrate", partial(_calibrate, fitted, by_fold, lent, writers), fitted.folds)[-1]
+    shares = engine.map("calibrate", partial(_calibrate, fitted, by_fold, lent), fitted.folds)[-1]
     log.info(f"The views' weights: {', '.join(f'{block} {share:.0%}' for block, share in shares.items())}")
     return bool(loan)
 
@@ -135,12 +134,8 @@ def _fit_spaces(
 
 
 def _calibrate(
-    fitted: Fitted,
-    by_fold: Broadcast[dict[int, Tried]],
-    loan: Broadcast[Loan | None],
-    writers: int,
-    fold: int,
+    fitted: Fitted, by_fold: Broadcast[dict[int, Tried]], loan: Broadcast[Loan | None], fold: int
 ) -> dict[str, float]:
-    found = calibrations(by_fold.value, fold, fitted.grams().blocks, writers, loan.value)
+    found = calibrations(by_fold.value, fold, fitted.grams().blocks, loan.value)
     fitted.save(f"calibration-{fold}", found)
     return found["calibration"].shares()

@@ -1,5 +1,6 @@
 """How many hands a text shows. Any text can be divided, so this asks whether its parts are strangers."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -43,17 +44,19 @@ def _chance(windows: Streams, vectors: Array, division: Division, model: StyleMo
     members = division.members
     hand, between = members.argmax(axis=1), np.triu_indices(members.shape[1], 1)
     sizeable = np.bincount(hand, minlength=members.shape[1]).min() >= FEWEST_WINDOWS
-    if not model:
-        # With no population there is no ratio, but only the gap between the parts.
-        means, _ = Products(vectors, NEAR).means(members)
-        gaps = (means.diagonal()[:, None] + means.diagonal() - 2 * means)[between]
-        return float(
-            np.clip(
-                sizeable * expit((gaps.min() - CHOSEN_GAP / len(members) - GAP) / GAP_SPREAD),
-                *UNVOUCHED_CHANCES,
+    if model:
+        # A part too small to be a hand leaves the question at its extreme, as if the parts were the same.
+        ratios = model.compare(
+            model.profile(windows.joined_by(hand) if sizeable else windows.whole())
+        ).log10()
+        if np.isfinite(nearest := (ratios + ratios.T)[between if sizeable else 0].max() / 2):
+            os.environ.get("DBG") and open("/tmp/dbg2", "a").write(
+                f"{nearest:.1f} {sizeable} {members.shape} ;"
             )
-        )
-    # A part too small to be a hand leaves the question at its extreme, as if the parts were the same.
-    parts = windows.joined_by(hand) if sizeable else windows.whole()
-    ratios = np.nan_to_num(model.compare(model.profile(parts)).log10())
-    return 1 / (1 + ONE_HAND_ODDS * 10 ** float((ratios + ratios.T)[between if sizeable else 0].max() / 2))
+            return float(1 / (1 + ONE_HAND_ODDS * 10**nearest))
+    # With no ratio, there is only the gap between the parts.
+    means, _ = Products(vectors, NEAR).means(members)
+    gap = (means.diagonal()[:, None] + means.diagonal() - 2 * means)[between].min() - CHOSEN_GAP / len(
+        members
+    )
+    return float(np.clip(sizeable * expit((gap - GAP) / GAP_SPREAD), *UNVOUCHED_CHANCES))
