@@ -78,7 +78,7 @@ def gutenberg(data: Path, work: Path) -> None:
     labels = str(data / "gutenberg/labels.csv")
     found = metrics(run(data / "gutenberg/texts", work, {}, stylo_spark.evaluate, labels=labels))
     for method in (*KLD, "burrows", "cosine-delta", "whitened"):
-        floors = (98.5, 97.9, 96.5, 97.3) if method == "whitened" else (None,) * 4
+        floors = (98.2, 97.7, 95.6, 97.7) if method == "whitened" else (None,) * 4
         for end, floor in zip(("", "-10000", "-1000"), floors, strict=False):
             figure(
                 f"right author, {method}, {end[1:] or 'all'} words",
@@ -126,14 +126,14 @@ def _trials(
 
 
 def _refusals(trials: list[tuple[str, bool, bool, bool, float]]) -> None:
-    for length, floor in (("books", 93.5), ("10,000 words", None), ("1,000 words", 72)):
+    for length, *floors in (("books", 97.9, 92.6), ("10,000 words", 97.3, 90.9), ("1,000 words", 92.6, 79.6)):
         stranger, named, right, probability = map(
             np.array, zip(*(t[1:] for t in trials if t[0] == length), strict=True)
         )
         label, sure = f"{length}: ", named & (probability >= 0.9)
-        figure(label + "strangers declined", 100 * (~named)[stranger].mean(), 90 if floor else None)
-        figure(label + "others named rightly", 100 * (named & right)[~stranger].mean(), floor)
-        figure(label + "right, of verdicts at 0.9 or more", 100 * right[sure].mean(), 90)
+        figure(label + "strangers declined", 100 * (~named)[stranger].mean(), floors[0])
+        figure(label + "others named rightly", 100 * (named & right)[~stranger].mean(), floors[1])
+        figure(label + "right, of verdicts at 0.9 or more", 100 * right[sure].mean(), 97.3)
         if length == "books":
             figure(
                 label + "at 0.9 or more, of right verdicts",
@@ -156,7 +156,7 @@ def french(data: Path, work: Path) -> None:
     ((best, named),) = query(
         out, "SELECT count_if(best_author = known_author), count_if(author = known_author) FROM verdicts"
     )
-    figure("French novels with the right best author, of 75", best, 73)
+    figure("French novels with the right best author, of 75", best, 74)
     figure("of those, named", named, 69)
 
 
@@ -198,7 +198,7 @@ def peps(data: Path, work: Path) -> None:
         f"{len(pieces)} pieces of 500 words: linear SVM on character 3- and 4-grams",
         100 * right / len(pieces),
     )
-    figure("the same: whitened", ours, round(100 * right / len(pieces) - 2, 2))
+    figure("the same: whitened", ours, 77.1)
 
 
 def jonson(data: Path, work: Path) -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, figure, query
+from harness import ROOT, figure, finish, query
 from measure import stylo
 
 from stylo_spark.store.tables import SCHEMAS
@@ -70,3 +70,4 @@ def tables(data: Path, work: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         tables(Path(sys.argv[1]).resolve(), Path(folder))
+    finish()

@@ -47,9 +47,9 @@ def pan19(data: Path, work: Path) -> None:
         named, candidates = np.where(probability >= 0.4, best, ""), sorted(set(true) - {""})
         f1.append(f1_score(true, named, labels=candidates, average="macro", zero_division=0))
         sure += (true == best)[probability >= 0.9].tolist()
-    figure("best author right, % of the candidates' texts", 100 * np.mean(accuracy), 84)
-    figure("mean F1, naming from a probability of 0.4", np.mean(f1), 0.69)
-    figure(f"right, % of the {len(sure)} verdicts at 0.9 or more", 100 * np.mean(sure), 90)
+    figure("best author right, % of the candidates' texts", 100 * np.mean(accuracy), 84.1)
+    figure("mean F1, naming from a probability of 0.4", np.mean(f1), 0.71)
+    figure(f"right, % of the {len(sure)} verdicts at 0.9 or more", 100 * np.mean(sure), 94.9)
 
 
 def _listed(data: Path, name: str) -> list[dict[str, str]]:
@@ -69,16 +69,16 @@ def _listed(data: Path, name: str) -> list[dict[str, str]]:
 def editions(data: Path, work: Path) -> None:
     found = answers(_listed(data, "editions.csv"), work)
     figure("plays whose best author is Shaw, of 2", sum(row["best_author"] == "Shaw" for row in found), 2)
-    figure("of those, named", sum(row["author"] == "Shaw" for row in found))
+    figure("of those, named", sum(row["author"] == "Shaw" for row in found), 2)
 
 
 def genres(data: Path, work: Path) -> None:
     found = answers(_listed(data, "cross_genre.csv"), work)
-    figure("best author right, of 19", sum(row["best_author"] == row["true"] for row in found), 13)
+    figure("best author right, of 19", sum(row["best_author"] == row["true"] for row in found), 14)
     figure("named rightly", sum(row["author"] == row["true"] for row in found))
     figure("named wrongly", sum(row["author"] not in (None, row["true"]) for row in found), ceiling=0)
     figure(
-        "with a stranger probability of 0.9", sum(r["stranger_probability"] >= 0.9 for r in found), ceiling=1
+        "with a stranger probability of 0.9", sum(r["stranger_probability"] >= 0.9 for r in found), ceiling=0
     )
 
 
@@ -96,10 +96,10 @@ def federalist(data: Path, work: Path) -> None:
     his = [row for row in found if row["best_author"] == "Madison"]
     figure("disputed essays whose best author is Madison, of 12", len(his), 12)
     figure("with a closed probability of 0.9", sum(row["closed_probability"] >= 0.9 for row in his), 9)
-    figure("named", sum(row["author"] == "Madison" for row in his))
+    figure("named", sum(row["author"] == "Madison" for row in his), 9)
     found = answers((row | {"author": row["author"].replace("Madison", "")} for row in essays), work)
     named = sum(bool(row["author"]) for row in found if row["doc_id"] not in JOINT_ESSAYS)
-    figure("without Madison's labels: his essays named as another's, of 26", named, ceiling=5)
+    figure("without Madison's labels: his essays named as another's, of 26", named, ceiling=0)
 
 
 def seneca(data: Path, work: Path) -> None:
@@ -144,7 +144,7 @@ def few(data: Path, work: Path) -> None:
         for length, short in (("books", False), ("1,000 words", True)):
             here = [row for row in found if row["doc_id"].endswith("#") == short]
             right = [row["author"] == row["true"] for row in here if row["author"]]
-            figure(f"{size} authors, {length}: right, % of {len(right)} named", 100 * np.mean(right), 90)
+            figure(f"{size} authors, {length}: right, % of {len(right)} named", 100 * np.mean(right), 96)
             theirs = [row["author"] == row["true"] for row in here if not row["stranger"]]
             figure(f"    named rightly, % of the candidates' {len(theirs)} texts", 100 * np.mean(theirs))
 

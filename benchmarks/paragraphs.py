@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import read_csv
+from harness import figure, finish, read_csv
 
 import stylo_spark
 from stylo_spark.cli.paragraph_experiments import print_contests
@@ -34,6 +34,12 @@ PAIRS = (
     ("Austen", "Scott"), ("Kipling", "Stevenson"), ("Collins", "Hardy"), ("Conrad", "London"),
     ("Dickens", "Kingsley"), ("James", "Hawthorne"), ("Twain", "Holmes"), ("Wells", "Tolstoy"),
 )  # fmt: skip
+SPLICE_FLOORS = {
+    "runs of 3 to 10": 94.9,
+    "runs of 20 to 60": 96.7,
+    "one author, 200 paragraphs": 98,
+    "one author, whole book": 97.8,
+}
 UNSEEN_WORKS, RUNS, SPLICES_A_PAIR = 2, 30, 8
 
 
@@ -67,8 +73,9 @@ def gilded_age(data: Path, scratch: Path, options: argparse.Namespace) -> None:
         words = [row["words"] for row, _ in known]
         given = np.average([row["author"] == "Twain" for row, _ in known], weights=words)
         true = np.average([author == "Twain" for _, author in known], weights=words)
+        figure(f"{method}: paragraphs right, %", 100 * right.mean(), 94.5 if method == "chain" else 71.9)
         print(
-            f"  {method}: {right.mean():.1%} of paragraphs right, {right[sure].mean():.1%} of the "
+            f"  {right[sure].mean():.1%} of the "
             f"{sure.mean():.0%} given 0.9 or more; Twain's share {given:.1%}, truly {true:.1%}"
         )
 
@@ -84,12 +91,9 @@ def henry_viii(data: Path, scratch: Path, options: argparse.Namespace) -> None:
         right = [
             row["author"] == scenes[place - 1]["author"] for row, place in zip(rows, places, strict=True)
         ]
-        share = shares[key][0]
-        print(
-            f"  {key[0]}: {np.average(right, weights=[row['words'] for row in rows]):.1%} of words as "
-            f"Spedding has them; {share['author']} {share['share']:.0%} "
-            f"({share['low']:.0%} to {share['high']:.0%})"
-        )
+        share, words = shares[key][0], 100 * np.average(right, weights=[row["words"] for row in rows])
+        figure(f"{key[0]}: words as Spedding has them, %", words, 89.2 if key[0] == "chain" else None)
+        print(f"  {share['author']} {share['share']:.0%} ({share['low']:.0%} to {share['high']:.0%})")
 
 
 def paragraphs_of(path: Path) -> list[str]:
@@ -161,8 +165,10 @@ def splices(data: Path, scratch: Path, options: argparse.Namespace) -> None:
         )
     for kind, found in sorted(scores.items()):
         accuracy, covered, sure_right, sure, total = np.transpose(found)
+        floor = SPLICE_FLOORS[kind] if options.works >= 5 else None
+        figure(f"{kind}: words right, % in {len(found)} texts", 100 * accuracy.mean(), floor)
         print(
-            f"  {kind}, {len(found)} texts: {accuracy.mean():.1%} of words right, 95% or more in "
+            "  95% or more in "
             f"{(accuracy >= 0.95).sum()}, worst {accuracy.min():.0%}; {sure_right.sum() / sure.sum():.1%} "
             f"of the {sure.sum() / total.sum():.0%} given 0.9 or more; "
             f"share in its interval {covered.mean():.0%}"
@@ -211,6 +217,7 @@ def main() -> None:
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](options.data, Path(scratch), options)
+    finish()
 
 
 if __name__ == "__main__":

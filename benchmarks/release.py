@@ -1,8 +1,8 @@
-"""Whole jobs with default settings, beside release 0.1.0 in the same run.
+"""Whole jobs with default settings, beside release 0.2.0 in the same run.
 
     python benchmarks/release.py DATA FOLDER [essays books passages paragraphs authors]
 
-Run it in a git checkout, from which it takes the release. That needs charset-normalizer. FOLDER keeps the
+Run it in a git checkout, from which it takes the release. That needs its own dependencies. FOLDER keeps the
 archives between runs.
 """
 
@@ -14,10 +14,10 @@ from pathlib import Path
 
 from archives import as_parquet, write_parquet
 from archives import passages as random_passages
-from harness import ROOT, figure
+from harness import ROOT, figure, finish
 from measure import BIN, Measured, measure, start_up
 
-RELEASE = "f0797c9"
+RELEASE = "de0637b"
 EMPTY_SPARK_JOB = "from pyspark import SparkContext; SparkContext().parallelize(range(2)).map(abs).collect()"
 
 
@@ -32,7 +32,7 @@ def job(checkout: Path, out: Path, *arguments: object, submit: bool = False, afr
     return measure("env", f"PYTHONPATH={checkout}", *start, *arguments[1:], "--out", out)
 
 
-def compare(work: Path, ceiling: float | None, *arguments: object) -> Measured:
+def compare(work: Path, *arguments: object) -> Measured:
     """Leaves the result of this machine's engine in work/out."""
     released = job(work / "release", work / "out", *arguments).seconds
     sparks = {
@@ -40,7 +40,7 @@ def compare(work: Path, ceiling: float | None, *arguments: object) -> Measured:
         "--master local": job(ROOT, work / "out", *arguments, "--master", "local[*]").seconds,
     }
     (ours := job(ROOT, work / "out", *arguments)).show()
-    figure(f"as a share of 0.1.0's {released:.1f} s", ours.seconds / released, ceiling=ceiling)
+    figure(f"as a share of 0.2.0's {released:.1f} s", ours.seconds / released, ceiling=1)
     for way, seconds in sparks.items():
         figure(f"what Spark adds, in {way}'s {seconds:.1f} s", seconds - ours.seconds, ceiling=12)
     return ours
@@ -51,18 +51,18 @@ def _essays(data: Path) -> list[object]:
 
 
 def essays(data: Path, folder: Path, work: Path) -> None:
-    compare(work, None, *_essays(data))
+    compare(work, *_essays(data))
     figure("the result, MB", sum(path.stat().st_size for path in work.glob("out/**/*.*")) / 1e6, ceiling=25)
 
 
 def books(data: Path, folder: Path, work: Path) -> None:
-    compare(work, 1, "run", data / "gutenberg/texts")
+    compare(work, "run", data / "gutenberg/texts")
 
 
 def passages(data: Path, folder: Path, work: Path) -> None:
     (corpus := work / "corpus").mkdir()
     shutil.copy(as_parquet(data, folder, 50_000), corpus)
-    first = compare(work, 0.7, "run", corpus).seconds - start_up()
+    first = compare(work, "run", corpus).seconds - start_up()
     for title, ceiling in (("nothing new", 3), ("1% more", 10)):
         (night := job(ROOT, work / "out", "run", corpus, afresh=False)).show()
         share = 100 * (night.seconds - start_up()) / first
@@ -71,7 +71,7 @@ def passages(data: Path, folder: Path, work: Path) -> None:
 
 
 def paragraphs(data: Path, folder: Path, work: Path) -> None:
-    compare(work, 0.5, "coauthors", data / "gilded_age/solo", "--questioned", data / "gilded_age/book.txt")
+    compare(work, "coauthors", data / "gilded_age/solo", "--questioned", data / "gilded_age/book.txt")
 
 
 def authors(data: Path, folder: Path, work: Path) -> None:
@@ -101,3 +101,4 @@ if __name__ == "__main__":
         for name in sys.argv[3:] or PARTS:
             print(f"\n{name}")
             PARTS[name](data, folder, Path(scratch))
+    finish()

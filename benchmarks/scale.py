@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from archives import ROW_GROUP, as_files, as_parquet, passages, write_parquet
-from harness import ROOT, figure
+from harness import ROOT, figure, finish
 from measure import Measured, bare_products, start_up, stylo
 
 from stylo_spark.methods.distances.kld import KldOptions
@@ -164,3 +164,4 @@ if __name__ == "__main__":
         print(f"\n{name}")
         with tempfile.TemporaryDirectory(dir=sys.argv[2]) as scratch:
             PARTS[name](Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))
+    finish()

@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import nltk
-from harness import ROOT, figure
+from harness import ROOT, figure, finish
 from measure import BIN, Measured, measure, start_up, stylo
 
 from stylo_spark.markers.counting import Counter
@@ -113,3 +113,4 @@ if __name__ == "__main__":
         print(f"\n{name}")
         with tempfile.TemporaryDirectory() as folder:
             PARTS[name](Path(sys.argv[1]), Path(folder))
+    finish()

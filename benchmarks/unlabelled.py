@@ -53,12 +53,12 @@ def groups(data: Path, work: Path) -> None:
         for path in sorted((data / "french/texts").iterdir())
     ]
     b_cubed("french", clusters(french, work), french, 97)
-    b_cubed("gutenberg, by its own passages", clusters(rows := books(data), work, "none"), rows, 88)
+    b_cubed("gutenberg, by its own passages", clusters(rows := books(data), work, "none"), rows, 90)
     unseen = [row for row in rows if row["author"] not in IN_REFERENCE]
-    b_cubed("gutenberg, by the reference", clusters(unseen, work), unseen, None)
-    for length in (3000, 500):
+    b_cubed("gutenberg, by the reference", clusters(unseen, work), unseen, 96)
+    for length, floor in ((3000, 58), (500, 21)):
         cut = [row | {"text": " ".join(row["text"].split()[1000 : 1000 + length])} for row in unseen]
-        b_cubed(f"{length:,} words of each", clusters(cut, work), cut, None)
+        b_cubed(f"{length:,} words of each", clusters(cut, work), cut, floor)
 
 
 def few_books(data: Path, work: Path) -> None:
@@ -72,7 +72,9 @@ def few_books(data: Path, work: Path) -> None:
         if len(shelf) >= 10
     }
     split = {name: count for name, count in counts.items() if count > 1}
-    figure(f"ten books give one group, of {len(counts)} authors; not for {split}", len(counts) - len(split))
+    figure(
+        f"ten books give one group, of {len(counts)} authors; not for {split}", len(counts) - len(split), 13
+    )
     drawn = ([chance.choice(shelves[a]) for a in chance.sample(sorted(shelves), 20)] for _ in range(TRIALS))
     found = [len(set(clusters(each, work).values())) for each in drawn]
     figure(f"fewest groups of twenty authors' books, in {TRIALS} draws", min(found), 18)
@@ -102,10 +104,10 @@ def gilded_age(data: Path, work: Path) -> None:
         {"Twain": 0, "Warner": 1}.get(row["author"], -1) for row in read_csv(data / "gilded_age/truth.csv")
     ]
     result = stylo_spark.hands(book, work / "two", hands=2)
-    figure("words right with --hands 2, %", 100 * words_right(result, {"book.txt": truth})["book.txt"], 93)
+    figure("words right with --hands 2, %", 100 * words_right(result, {"book.txt": truth})["book.txt"], 97.6)
     figure("from the command line, s", stylo("hands", book, "--out", work / "timed").seconds, ceiling=10)
     (row,) = stylo_spark.hands(book, work / "any").table("hands").to_pylist()
-    figure(f"hands without the option, at a chance of {row['probability']:.2f}", row["hands"])
+    figure(f"hands without the option, at a chance of {row['probability']:.2f}", row["hands"], 2, 2)
 
 
 def _novels(data: Path) -> Shelves:
@@ -134,7 +136,7 @@ def _whole(
 
 
 def novels(data: Path, work: Path) -> None:
-    _whole("books by novelists", (path for shelf in _novels(data).values() for path in shelf), work, 90)
+    _whole("books by novelists", (path for shelf in _novels(data).values() for path in shelf), work, 96)
 
 
 def _splice(sources: Sequence[Path], chance: random.Random) -> Spliced:
@@ -180,8 +182,8 @@ def _spliced(
 
 
 def splices(data: Path, work: Path) -> None:
-    for authors in (1, 2, 3, 4):
-        _spliced("English", _novels(data), authors, work, (85, 90) if authors == 2 else (None, None))
+    for authors, floors in enumerate(((83, None), (83, 92), (83, 93), (70, 89)), 1):
+        _spliced("English", _novels(data), authors, work, floors)
 
 
 def _french(data: Path) -> Shelves:

@@ -49,9 +49,13 @@ def _pan(data: Path, name: str, reference: Path | None) -> tuple[list[Verificati
 
 
 def pan14(data: Path, work: Path) -> None:
-    for name, auc in (("du_essays", 0.96), ("en_essays", 0.91), ("sp_articles", 0.91)):
+    for name, auc, cllr in (
+        ("du_essays", 0.96, 0.44),
+        ("en_essays", 0.92, 0.54),
+        ("sp_articles", 0.93, 0.68),
+    ):
         stylo_spark.run(data / "pan14" / name / "reference", work / name, methods="whitened")
-        report(name, *_pan(data, name, work / name), auc=auc, cllr=0.7)
+        report(name, *_pan(data, name, work / name), auc=auc, cllr=cllr)
 
 
 def _pairs(shelves: Mapping[str, list[str]]) -> list[Pair]:
@@ -82,18 +86,18 @@ def _excerpts(data: Path, length: int) -> dict[str, list[str]]:
 
 
 def books(data: Path, work: Path) -> None:
-    report("10,000 words a side", *_judged(_pairs(_excerpts(data, 10_000))), eer=6, cllr=0.35)
-    report("1,000 words a side", *_judged(_pairs(_excerpts(data, 1000))))
+    report("10,000 words a side", *_judged(_pairs(_excerpts(data, 10_000))), eer=6.6, cllr=0.29)
+    report("1,000 words a side", *_judged(_pairs(_excerpts(data, 1000))), eer=27.5, cllr=0.82)
 
 
 def unlike(data: Path, work: Path) -> None:
-    report("en_essays", *_pan(data, "en_essays", None), cllr=1)
+    report("en_essays", *_pan(data, "en_essays", None), cllr=1.03)
     shelves: dict[str, list[str]] = {}
     for row in read_csv(data / "peps/manifest.csv"):
         if ";" not in row["authors"]:
             text = (data / "peps/texts" / row["path"]).read_text(encoding="utf-8")
             shelves.setdefault(row["authors"], []).append(text)
-    report("peps", *_judged(_pairs(shelves)), cllr=1)
+    report("peps", *_judged(_pairs(shelves)), cllr=1.03)
 
 
 def speed(data: Path, work: Path) -> None:

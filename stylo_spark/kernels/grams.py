@@ -96,7 +96,7 @@ def gram_profiles(
 ) -> tuple[csr_array, I32]:
     """Counts each text's kept n-grams, and sums its passages' unit vectors. Text i is sizes[i] passages.
 
-    A passage's entry is the root of its count times the marker's weight. Sums are scaled and rounded to integers.
+    A passage's entry is the root of its count times the marker's weight. Sums are scaled and rounded.
 
     Reference:
         kept, _, weights = markers

@@ -60,8 +60,8 @@ class View(ABC):
     orders: ClassVar[tuple[int, int]]  # the shortest and the longest n-grams
     size: ClassVar[int]  # how many are kept, in a corpus of a thousand texts
     grows: ClassVar[bool] = True  # whether a larger corpus keeps more
-    # A marker's weight is this power of its inverse document frequency. A higher one tells more writers apart,
-    # and a lower one is less swayed by the subject.
+    # A marker's weight is this power of its inverse document frequency. A higher one tells more writers
+    # apart, and a lower one is less swayed by the subject.
     rarity_power: ClassVar[float] = 0.3
     alphabet: ClassVar[int]  # the most symbols that are told apart
     masks: ClassVar[bool] = False  # whether a marker may have MASK in place of any other symbol

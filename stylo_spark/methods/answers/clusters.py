@@ -1,15 +1,16 @@
-"""Groups texts by hand: average linkage on likelihood ratios, cut where one writer is no longer the likelier."""
+"""Groups texts by hand: average linkage on likelihood ratios, cut where two writers become likelier."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet, fcluster, linkage
+from scipy.cluster.hierarchy import DisjointSet, linkage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import squareform
+from scipy.special import expit
 
 from stylo_spark.kernels.compiled import F64, Rows
-from stylo_spark.methods.style.constants import PARTNERS
+from stylo_spark.methods.style.constants import KINSHIP, PARTNERS
 from stylo_spark.methods.style.model import StyleModel
 
 
@@ -17,7 +18,7 @@ class Grouping(NamedTuple):
     """Some items, in groups."""
 
     group: Rows  # of each item
-    support: F64  # the chance that each item's group is by one writer
+    support: F64  # the chance that the two main branches of each item's group are by one writer
 
 
 def can_group(model: StyleModel, n: int) -> bool:
@@ -29,16 +30,18 @@ def find_groups(log10_ratios: F64, n: int) -> Grouping:
     """Groups some of n items, given the ratio of each with each. A declined ratio counts as 1."""
     if len(log10_ratios) < 2:
         return Grouping(np.zeros(1, int), np.ones(1))
+    ratios = np.nan_to_num(log10_ratios + log10_ratios.T) / 2
+    tree = linkage(squareform(ratios.max() - ratios, checks=False), "average")
+    branches, sizes = tree[:, :2].astype(int), np.append(np.ones(len(ratios)), tree[:, 3])
+    # The pairs between two branches are far from independent, so they count as the root of their number.
+    evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * np.sqrt(sizes[branches].prod(axis=1))
     # The more items are searched, the less likely any two are to share a writer.
-    odds = np.nan_to_num(log10_ratios + log10_ratios.T) / 2 - np.log10(1 + n / PARTNERS)
-    top = max(0, odds.max())
-    tree = linkage(squareform(top - odds, checks=False), "average")
-    group, member = fcluster(tree, top, "distance") - 1, list(range(len(odds)))
-    support = np.ones(group.max() + 1)
-    for left, _, height, _ in tree[tree[:, 2] <= top].tolist():
-        member.append(member[int(left)])
-        support[group[member[-1]]] /= 1 + 10 ** (height - top)
-    return Grouping(group, support[group])
+    odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / PARTNERS / KINSHIP))
+    top = np.arange(len(odds))
+    for node in top[: len(ratios) - 1 : -1].tolist():
+        if odds[top[node]] > 0:
+            top[branches[node - len(ratios)]] = top[node]
+    return Grouping(top[: len(ratios)], expit(np.log(10) * odds[top[: len(ratios)]]))
 
 
 def blocks_of(n: int, links: tuple[Rows, Rows], distances: F64, most: int) -> Rows:

@@ -87,7 +87,9 @@ class Markers:
         order = order[np.argsort(-spread[order], kind="stable")][: 2 * size]
         order = order[np.sort(np.unique(slots_of(keys[order], size), return_index=True)[1])][:size]
         # With no marker there would be no column. No n-gram has the key 0.
-        keys, spread = (keys[order], spread[order]) if len(order) else (np.zeros(1, np.uint64), np.ones(1))
+        keys, spread = keys[order], spread[order]
+        if not len(order):
+            keys, spread = np.zeros(1, np.uint64), np.ones(1, int)
         # A stored model must hold no word but those of its markers.
         used = np.isin(np.arange(len(alphabet)) + UNKNOWN + 1, _symbols(view, keys))
         alphabet = pc.if_else(used, alphabet, "")[: np.flatnonzero(np.append(True, used))[-1]]

@@ -48,7 +48,7 @@ class Spread(NamedTuple):
     @classmethod
     def mean(cls, parts: Sequence["Spread"], blocks: int) -> "Spread":
         """Averages some folds'. With no strangers to measure, the unit does not matter."""
-        return cls(*np.mean(parts or [[np.zeros(blocks), np.ones(blocks)]], axis=0).tolist())
+        return cls(*np.mean(parts or [cls([0] * blocks, [1] * blocks)], axis=0).tolist())
 
     def first(self, blocks: int) -> "Spread":
         """Keeps the first blocks."""
@@ -166,7 +166,7 @@ class Calibration(BaseModel):
         sides, unit = (pairs.questioned, pairs.known), 2 * np.mean(self.spread.deviations)
         scores = [(each - m) / d for each, m, d in zip(pairs.cosines, *self.spread, strict=True)]
         shifts = [each.mean(axis=0) / unit for side in sides for each in (side.hubness, side.rival)]
-        shifts += [20 * pairs.discriminant, 2 * pairs.known.prolific]
+        shifts += [20 * pairs.discriminant.astype(float), 2 * pairs.known.prolific]
         # More words tell ever less, since a writer differs from one work to the next.
         ours, theirs = (
             np.log((1 / USUAL_WORDS + 1 / AMPLE_WORDS) / (1 / side.words.clip(least, most) + 1 / AMPLE_WORDS))

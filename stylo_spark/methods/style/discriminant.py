@@ -31,7 +31,8 @@ def discriminants(
     axes = [each.axes.dense() @ each.mixing for each in whitenings]
 
     def scatter_times(weights: F32) -> F32:
-        along = sum(each.times(part) for each, part in zip(within, np.split(weights, bounds), strict=True))
+        parts = zip(within, np.split(weights, bounds), strict=True)
+        along = np.sum([each.times(part) for each, part in parts], axis=0)
         return np.vstack([each.transposed_times(along) for each in within]) + np.float32(RIDGE) * weights
 
     def preconditioned(weights: F32) -> F32:
@@ -54,7 +55,6 @@ def discriminants(
         project(block, part, rows) for block, part in zip(blocks, np.split(weights, bounds), strict=True)
     )
     scores -= np.mean(scores, axis=0)
-    mixing = np.linalg.lstsq(scores.T @ scores + RIDGE * weights.T @ weights, scores.T @ labels, rcond=1e-5)[
-        0
-    ]
+    scatter = scores.T @ scores + RIDGE * weights.T @ weights
+    mixing = np.linalg.lstsq(scatter, scores.T @ labels, rcond=1e-5)[0]
     return np.split(weights @ mixing, bounds)

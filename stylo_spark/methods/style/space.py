@@ -71,7 +71,7 @@ class Sides:
             for each in fields(self)[:-3]
         ]
         squares = whole**2 * self.squares.T - 2 * whole * part * products.T + part**2 * parts.squares.T
-        return Sides(*map(np.ascontiguousarray, linear), squares.T, rest, self.counts - parts.counts)
+        return Sides(*map(np.ascontiguousarray, [*linear, squares.T, rest, self.counts - parts.counts]))
 
 
 class Traits(NamedTuple):
@@ -88,7 +88,7 @@ class Pairs(NamedTuple):
     """Questioned sides set against known ones: each against each, or one by one."""
 
     cosines: F64  # (n_blocks, ...)
-    discriminant: F64
+    discriminant: F32
     questioned: Traits
     known: Traits
 
@@ -165,7 +165,7 @@ class Space:
 
     @cached_property
     def _prepared(self) -> dict[str, tuple[Quantised, F32, F32, F32]]:
-        """All that a text is multiplied by, the centre's products, and the cohort's coordinates and lengths."""
+        """What a text is multiplied by, the centre's products, and the cohort's coordinates and norms."""
         found = {}
         for block, whitening in self.whitenings.items():
             parts = [each[block] for each in (self.cohort, self.discriminants, self.modernity) if each]

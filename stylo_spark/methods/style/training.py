@@ -17,15 +17,13 @@ from stylo_spark.methods.style.discriminant import discriminants
 from stylo_spark.methods.style.genres import GenreProfiles
 from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.population import COHORT, Population
-from stylo_spark.methods.style.space import Space, word_counts
+from stylo_spark.methods.style.space import FOLDS, Space, word_counts
 from stylo_spark.methods.style.whitening import Deviations, Whitening, strongest_axes
 
 STRETCH_WORDS = 60 * 2 ** np.arange(9)  # Each text is tried whole as well.
 MOST_STRETCHES, STRETCHES_A_LENGTH = 8000, 3
 WHITENED_TEXTS, WHITENED_STRETCHES, GENRE_TEXTS, RATED_TEXTS = 8000, 1000, 1000, 400  # More add nothing.
-STRETCH_SHARE = (
-    0.15  # of the variance. Noise averages out over a text, but what sets its work apart does not.
-)
+STRETCH_SHARE = 0.15  # of the variance. Noise averages out over a text, unlike what sets its work apart.
 # Under so many works, the axes hold all that a writer's own texts show. Each writer costs a column a marker.
 PROLIFIC_WORKS, MOST_PROLIFIC = 48, 256
 # A reference's writers differ most by period and genre. So many directions are all but removed for that.
@@ -155,7 +153,7 @@ class Training:
         return np.bincount(np.unique([self.sample.writer, self.sample.work], axis=1)[0])
 
     def _centre(self, block: str, fold: int) -> F32:
-        """Every writer counts alike, or one with most of the text would be the centre and have no direction."""
+        """Every writer counts alike, or one with most of the text would be the centre, with no direction."""
         texts, lent, writer = self.texts[vectors_of(block)], self.lent[vectors_of(block)], self.sample.writer
         # A writer whom the other folds lack must still count, or with two writers the other would be it.
         seen = self.sample.fold != fold
@@ -167,12 +165,14 @@ class Training:
         return sums[:, 0] / (shares.sum() + len(lent))
 
     def _axes(self, block: str, fold: int, shrinkage: float) -> F32:
-        sample, (features, text, _) = self.sample, self.stretches
+        sample, (features, text, length) = self.sample, self.stretches
         texts, parts = self.texts[vectors_of(block)], features[vectors_of(block)]
-        rows, pieces = (
-            np.flatnonzero(sample.fold != fold)[:WHITENED_TEXTS],
-            np.flatnonzero(sample.fold[text] != fold)[:WHITENED_STRETCHES],
-        )
+        # With no labels, the longer stretches are all that shows how a writer's works may differ.
+        labelled = (sample.fold != FOLDS).any()
+        seen = (sample.fold != fold) & labelled
+        rows, stretch_share = np.flatnonzero(seen)[:WHITENED_TEXTS], STRETCH_SHARE if labelled else 1
+        pieces = np.flatnonzero(seen[text] if labelled else length >= np.quantile(length, 1 / 3))
+        pieces = pieces[: WHITENED_STRETCHES * (1 if labelled else 2)]
         within_writers = Deviations(
             texts, rows, sample.writer[rows], texts.totals[rows] / texts.totals.mean()
         )
@@ -186,5 +186,5 @@ class Training:
             )
             shared = cohort @ np.linalg.eigh(cohort.T @ cohort).eigenvectors[:, -SHARED_DIRECTIONS:]
             lent = np.hstack([whitening.axes.dense(), SHARED_SCALE * shared]) * np.float32(np.sqrt(1 - share))
-        shares = [(within_writers, share * (1 - STRETCH_SHARE)), (within_texts, share * STRETCH_SHARE)]
+        shares = [(within_writers, share * (1 - stretch_share)), (within_texts, share * stretch_share)]
         return strongest_axes(shares, lent, shrinkage)

@@ -70,7 +70,7 @@ def whitened_norms(squares: F64, offsets: F64, coordinates: F32) -> F64:
 
 
 class Deviations:
-    """The matrix whose rows are some texts less the mean of their group, each weighted. It is never formed."""
+    """The matrix whose rows are some texts less their group's mean, each weighted. It is never formed."""
 
     def __init__(self, texts: Tally, rows: Rows, group: Rows, weights: F64) -> None:
         _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
@@ -92,7 +92,7 @@ class Deviations:
 
     def transposed_times(self, matrix: F32) -> F32:
         """Multiplies the transpose by a matrix (n, k)."""
-        matrix = matrix / self._weights
+        matrix = np.divide(matrix, self._weights, dtype=np.float32)
         return mixtures(
             self._texts, (matrix - (self._means @ matrix)[self._group]) * self._weights**2, self._rows
         )
@@ -100,7 +100,9 @@ class Deviations:
     @cached_property
     def variance(self) -> float:
         """The sum of the squares of all entries, by Hutchinson's estimate."""
-        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (self._texts.counts.shape[1], 16))
+        signs = np.random.default_rng(0).choice(
+            np.array([-1, 1], np.float32), (self._texts.counts.shape[1], 16)
+        )
         return float((self.times(signs) ** 2).sum()) / signs.shape[1]
 
 
@@ -111,12 +113,12 @@ def strongest_axes(
 
     Each part counts for its share of the variance. `lent` (d, m) has further axes, which are added to them.
     """
-    whole, scale = sum(share for part, share in parts), FLAT_DIRECTIONS * (1 - shrinkage) / shrinkage
+    scale = FLAT_DIRECTIONS * (1 - shrinkage) / shrinkage
     # Texts that are all the same have only rounding for their variance.
     scaled = [
         (part, np.float32(np.sqrt(scale * share / part.variance)))
         for part, share in parts
-        if part.variance > 1e-6 and whole
+        if part.variance > 1e-6
     ]
     bounds = np.cumsum([len(part) for part, _ in scaled], dtype=int)
 

@@ -126,8 +126,8 @@ def group_texts(
         for items, found in engine.shuffle("groups", tasks, steps, finish, int(block.max()) + 1):
             leader[items], chance[items] = items[first_with_same(found.group)], found.support
 
-        # A group has one writer if each of its parts has, and those are the same.
-        np.multiply.at(chance, leader, support[texts[firsts]])
+        # A group is no surer than any of its parts.
+        np.minimum.at(chance, leader, support[texts[firsts]])
         group[texts], support[texts] = texts[firsts[leader[own]]], chance[leader[own]]
         if np.array_equal(leader, np.arange(len(firsts))):
             break

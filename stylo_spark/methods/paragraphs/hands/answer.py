@@ -38,6 +38,7 @@ UNVOUCHED = (
 
 
 def obstacle(words: int, hands: int | None) -> str | None:
+    """Says why a text of so many words cannot be divided, if it cannot."""
     needed = max(FEWEST_WORDS, (hands or 1) * FEWEST_WINDOWS * WINDOW_WORDS)
     if words < needed:
         return TOO_SHORT.format(words=words, needed=needed)
@@ -73,7 +74,9 @@ class HandFinder:
         vectors = (
             whitened_windows(streams, model) if model else plain_windows(streams, self._own_grams(streams))
         )
-        count = count_hands(streams, vectors, model, self.settings.paragraphs.hands)
+        # One printer has set the whole text, so its punctuation cannot speak for one writer.
+        by_words = model and model.restricted(False, self.excluded)
+        count = count_hands(streams, vectors, by_words, self.settings.paragraphs.hands)
         lengths = np.diff(np.searchsorted(words[:, 0], paragraphs[:, 0]), append=len(words))
         attribution = self._attribution(count, overlap_of(lengths, firsts), lengths, firsts)
         caveat = None if model else UNVOUCHED

@@ -1,6 +1,5 @@
 """How many hands a text shows. Any text can be divided, so this asks whether its parts are strangers."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,14 @@ from scipy.special import expit
 from stylo_spark.markers.streams import Streams
 from stylo_spark.methods.paragraphs.hands.division import NEAR, Division, Products, divide
 from stylo_spark.methods.paragraphs.rows import Array
-from stylo_spark.methods.style.constants import CHOSEN_GAP, GAP, GAP_SPREAD, ONE_HAND_ODDS, UNVOUCHED_CHANCES
+from stylo_spark.methods.style.constants import (
+    ALIKE_HANDS,
+    CHOSEN_GAP,
+    GAP,
+    GAP_SPREAD,
+    ONE_HAND_ODDS,
+    UNVOUCHED_CHANCES,
+)
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.settings import MOST_HANDS
 
@@ -50,10 +56,7 @@ def _chance(windows: Streams, vectors: Array, division: Division, model: StyleMo
             model.profile(windows.joined_by(hand) if sizeable else windows.whole())
         ).log10()
         if np.isfinite(nearest := (ratios + ratios.T)[between if sizeable else 0].max() / 2):
-            os.environ.get("DBG") and open("/tmp/dbg2", "a").write(
-                f"{nearest:.1f} {sizeable} {members.shape} ;"
-            )
-            return float(1 / (1 + ONE_HAND_ODDS * 10**nearest))
+            return float(np.clip(1 / (1 + ONE_HAND_ODDS * 10**nearest), ALIKE_HANDS, 1 - ALIKE_HANDS))
     # With no ratio, there is only the gap between the parts.
     means, _ = Products(vectors, NEAR).means(members)
     gap = (means.diagonal()[:, None] + means.diagonal() - 2 * means)[between].min() - CHOSEN_GAP / len(

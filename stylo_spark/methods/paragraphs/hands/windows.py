@@ -71,4 +71,5 @@ def overlap_of(lengths: Array, firsts: Array) -> csr_array:
 
 
 def by_paragraph(overlap: csr_array, values: Array) -> Array:
+    """Averages the windows' values over each paragraph's words."""
     return overlap @ values / overlap.sum(axis=1)[:, None]
