@@ -2,6 +2,10 @@
 
 import re
 
+import pyarrow as pa
+
+from stylo_spark.store.tables import SCHEMAS
+
 LABEL = re.compile(r"('(?:[^']|'')*'|[^\s(),:;'\[\]]*)(?::([^(),;]+))?")
 
 
@@ -25,3 +29,9 @@ def branches(text):
 
     assert text[node(0)[1] :] == ";\n"
     return found
+
+
+def as_stored(consensus):
+    """Its rows, as the table that `evaluate` writes."""
+    schema = SCHEMAS["consensus"]
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in consensus], schema)

@@ -30,7 +30,7 @@ def test_a_family_and_a_method_are_one_file_and_one_line_each(tmp_path):
     page = (ROOT / "docs/design.md").read_text()
     added = re.findall(r"```python\n# stylo_spark/(\S+)\n(.*?)```", page, re.DOTALL)
     for (path, code), registry in zip(
-        added, ("markers/families/__init__.py", "methods/registry.py"), strict=True
+        added, ("markers/families/__init__.py", "methods/distances/registry.py"), strict=True
     ):
         (package / path).write_text(code)
         name, module = re.findall(r"^class (\w+)", code, re.MULTILINE)[-1], path[:-3].replace("/", ".")

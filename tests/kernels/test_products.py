@@ -1,10 +1,19 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stylo_spark.kernels import products
 from stylo_spark.kernels.vectors import LANES_32
-from stylo_spark.methods.features.products import Tiled
+from stylo_spark.methods.features.products import (
+    Quantised,
+    all_products,
+    given_products,
+    mixtures,
+    project,
+    times,
+)
+from stylo_spark.methods.features.tally import Tally
 from tests.kernels.inputs import randoms, sparse_rows
 from tests.kernels.references import written
 
@@ -16,38 +25,73 @@ def agree(kernel, *arguments):
     np.testing.assert_allclose(ours[-1], theirs[-1], rtol=1e-5)
 
 
+def texts_of(random, n, width):
+    counts = sparse_rows(random, (n, width), np.arange(1, 5000, dtype=np.int32)).sorted_indices()
+    return Tally(counts, random.integers(1000, 9000, n))
+
+
 @given(randoms, st.integers(1, 14), widths, st.integers(1, 3))
-def test_sparse_and_dense_products_equal_their_references(random, height, width, n_tiles):
-    rows, tiles = sparse_rows(random, (height, width)), random.random((n_tiles, width, LANES_32), np.float32)
-    out = np.ones((height, n_tiles * LANES_32), np.float32)
-    agree(products.multiply, rows, tiles, out)
-    agree(products.multiply_dense, rows.toarray().astype(np.float32), tiles, out)
+def test_multiply_dense_equals_its_reference(random, height, width, n_tiles):
+    rows, tiles = (
+        random.random(shape, np.float32) for shape in ((height, width), (n_tiles, width, LANES_32))
+    )
+    agree(products.multiply_dense, rows, tiles, np.ones((height, n_tiles * LANES_32), np.float32))
+
+
+@given(randoms, widths, widths)
+def test_project_and_scatter_equal_their_references(random, width, k):
+    matrix, rows = texts_of(random, 7, width).counts, random.integers(7, size=9)
+    tall, short = random.random((width, k), np.float32), random.random((9, k), np.float32)
+    agree(products.project, matrix, rows, tall, short)
+    agree(products.project, matrix, rows, random.integers(128, size=(width, k), dtype=np.int8), short)
+    agree(products.scatter, matrix, rows, short, tall)
+
+
+def test_a_matrix_of_several_bands_loses_no_entry():
+    random, k = np.random.default_rng(0), 1024
+    width = int(3.5 * products.BAND_BYTES / 4 / k)
+    matrix, rows = texts_of(random, 7, width).counts, np.arange(7)
+    tall, short = random.random((width, k), np.float32), random.random((7, k), np.float32)
+    agree(products.project, matrix, rows, tall, short)
+    agree(products.scatter, matrix, rows, short, tall)
+
+
+@given(randoms, widths, st.integers(1, 40))
+def test_the_products_of_rates_are_those_of_dense_matrices(random, width, n):
+    texts, others = texts_of(random, 13, width), texts_of(random, n, width)
+    x, y = texts.rates().toarray(), others.rates().toarray()
+    matrix, shares = random.random((width, 5), np.float32), random.random((9, 3))
+    rows, partners = random.integers(13, size=9), random.integers(n, size=9)
+    for found, expected in (
+        (times(x, matrix), x @ matrix),
+        (project(texts, matrix, rows), x[rows] @ matrix),
+        (mixtures(texts, shares, rows), x[rows].T @ shares),
+        (all_products(texts, others), x @ y.T),
+        (given_products(texts, others, rows, partners), (x @ y.T)[rows, partners]),
+    ):
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 @given(randoms, widths)
 def test_a_row_has_the_same_product_to_the_last_bit_whatever_comes_with_it(random, width):
-    tiled, rows = Tiled(random.normal(size=(width, 70))), sparse_rows(random, (13, width))
-    alone = np.vstack([tiled.times(rows[[i]]) for i in range(13)])
-    np.testing.assert_array_equal(tiled.times(rows), alone)
-    np.testing.assert_array_equal(tiled.times(rows.toarray()), alone)
+    matrix = random.normal(size=(width, 70)).astype(np.float32)
+    texts, others = texts_of(random, 13, width), texts_of(random, 40, width)
+    for product in (
+        Quantised.of(matrix).times,
+        lambda some: project(some, matrix),
+        lambda some: times(some.rates().toarray(), matrix),
+        lambda some: all_products(some, others),
+        lambda some: all_products(others, some).T,
+    ):
+        alone = np.vstack([product(texts[np.array([i])]) for i in range(13)])
+        np.testing.assert_array_equal(product(texts), alone)
 
 
-@given(randoms, widths)
-def test_quadratic_forms_equals_its_reference(random, width):
-    half, rows = random.random((width, width), np.float32), sparse_rows(random, (7, width))
-    matrix = np.pad(half + half.T, ((0, 0), (0, -width % LANES_32)))
-    tiles = np.array(np.hsplit(matrix, matrix.shape[1] // LANES_32))
-    room = rows.indptr.astype(np.int32), np.zeros((2, LANES_32), np.float32)
-    agree(products.quadratic_forms, rows.sorted_indices(), tiles, room, np.zeros(7))
-    expected = np.einsum("ij,jk,ik->i", rows.toarray(), half + half.T, rows.toarray())
-    np.testing.assert_allclose(Tiled(half + half.T).quadratic_forms(rows), expected, rtol=1e-5)
-
-
-@given(randoms, widths)
-def test_the_small_kernels_equal_their_references(random, width):
-    rows, dense = sparse_rows(random, (7, width)), random.random((7, width), np.float32)
-    agree(products.add_scaled, rows, random.random(width), dense)
-    agree(products.add_mixtures, sparse_rows(random, (7, 7)), rows, dense)
-    agree(products.given_products, dense, rows, *random.integers(7, size=(2, 20)), np.zeros(20))
-    packed = random.random(width * (width + 1) // 2, np.float32)
-    agree(products.unpack_symmetric, packed, np.zeros((width, width), np.float32))
+@pytest.mark.parametrize("columns", [0, 4])
+def test_each_column_is_rounded_by_its_own_scale(columns):
+    matrix = (np.random.default_rng(0).normal(size=(50, 4)) * [1, 1e-6, 1e6, 0]).astype(np.float32)[
+        :, :columns
+    ]
+    rounded = Quantised.of(matrix)
+    assert rounded.values.nbytes == matrix.size
+    assert (abs(rounded.dense() - matrix) <= abs(matrix).max(axis=0) / 250).all()

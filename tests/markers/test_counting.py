@@ -1,5 +1,3 @@
-import collections
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,7 +12,7 @@ from stylo_spark.markers.lexicon import (
     parse_word_list,
     tag_table,
 )
-from stylo_spark.markers.shards import ShardWriter, load_passages, load_shingles
+from stylo_spark.markers.shards import ShardWriter, load_shingles, load_streams
 from stylo_spark.markers.tokens import tokenize
 from stylo_spark.store.cache import key_of, shard_url
 from tests import reference
@@ -72,23 +70,16 @@ def test_a_cut_leaves_out_exactly_its_words(text, start, length):
     assert counts.words[0] == 31
 
 
-def test_stored_passages_hold_every_token_in_its_place(tmp_path):
+def test_stored_streams_hold_every_token_in_its_place(tmp_path):
     batch = [prose("A", 1, 3000), EXAMPLE]
     writer = ShardWriter(str(tmp_path), LEXICON)
     for text in batch:
         writer.add(key_of(text), text)
     writer.flush()
     url = shard_url(str(tmp_path), list(map(key_of, batch)))
-    stored, tokens = load_passages(url), tokenize(batch[0])
-    names, parts = stored.vocabulary.to_pylist(), 3
-    assert stored.sizes.tolist() == [3, 1]
-    assert set(names) == {*tokens, *tokenize(EXAMPLE)}
-    for part in range(parts):
-        expected = collections.Counter(
-            tokens[len(tokens) * part // parts : len(tokens) * (part + 1) // parts]
-        )
-        assert named(stored.counts, part, names) == expected
-    assert load_passages(url, np.array([1])).counts.sum() == len(tokenize(EXAMPLE))
+    stored = load_streams(url)
+    for row, text in enumerate(batch):
+        assert stored.vocabulary.take(stored.take(np.array([row])).tokens).to_pylist() == tokenize(text)
     assert load_shingles(url).sizes[0] == pytest.approx(3000 / 16, rel=0.25)
 
 

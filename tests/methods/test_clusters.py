@@ -2,57 +2,49 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist, squareform
-from sklearn.metrics import silhouette_score
 
-from stylo_spark.methods import clusters
-from stylo_spark.methods.answers.clusters import blocks_of, find_groups, numbered, silhouette, unit_vectors
-
-
-def texts_by(authors, own=0.7, seed=0):
-    random = np.random.default_rng(seed)
-    vectors = own * random.normal(size=(max(authors) + 1, 1600))[authors] + random.normal(
-        size=(len(authors), 1600)
-    )
-    return unit_vectors([vectors.astype(np.float32)], np.full(len(authors), 50_000))
+from stylo_spark.methods.answers.clusters import blocks_of, find_groups, numbered
+from stylo_spark.methods.style.constants import PARTNERS
 
 
 def together(labels):
     return np.equal.outer(labels, labels)
 
 
-def grouped(vectors):
-    return find_groups(vectors, np.ones(len(vectors), int), 0, 30, 0)
+@pytest.mark.parametrize("authors", [[0], [0] * 10, list(range(20)), [0, 1, 2, 3] * 5 + [4, 5]])
+def test_the_number_of_groups_comes_from_the_data(authors):
+    found = find_groups(np.where(together(authors), 4.0, -2.0), len(authors))
+    assert (together(found.group) == together(authors)).all()
+    assert found.support.min() > 0.95
 
 
-def test_the_number_of_groups_comes_from_the_data():
-    for authors in ([0] * 10, list(range(20)), [0, 1, 2, 3] * 5 + [4, 5]):
-        found = grouped(texts_by(authors))
-        assert (together(found.group) == together(authors)).all()
-        assert found.support.min() > 0.95
+def test_the_more_texts_are_searched_the_more_a_group_needs():
+    ratios = np.full((2, 2), 2.0)
+    few, more, many = (find_groups(ratios, n) for n in (2, 20, 20_000))
+    assert few.group[0] == few.group[1] and many.group[0] != many.group[1]
+    assert 0.5 < more.support[0] < few.support[0] < 1
 
 
-def test_a_group_at_the_edge_has_less_support():
-    vectors = texts_by([0, 1, 2, 2, 2])
-    vectors[1] += (0.21 - vectors[0] @ vectors[1]) * vectors[0]
-    found = grouped(vectors)
-    assert found.group[0] == found.group[1]
-    assert 0.5 < found.support[0] < 0.95 < found.support[2]
+def test_a_declined_ratio_joins_nothing():
+    ratios = np.array([[np.nan, 3, np.nan], [3, np.nan, np.nan], [np.nan] * 3])
+    found = find_groups(ratios, 3)
+    assert (together(found.group) == together([0, 0, 1])).all() and np.isfinite(found.support).all()
 
 
 @given(st.integers(0, 10_000), st.integers(2, 12))
-def test_the_cut_against_plain_average_linkage(seed, n):
-    random = np.random.default_rng(seed)
-    similar, sizes = random.uniform(0, 0.3, (n, n)), random.integers(1, 9, n)
-    similar = (similar + similar.T) / 2
-    parts, expected = [[i] for i in range(n)], np.arange(n)
+def test_groups_and_their_support_against_plain_average_linkage(seed, n):
+    ratios = np.random.default_rng(seed).uniform(-2, 4, (n, n))
+    odds = (ratios + ratios.T) / 2 - np.log10(1 + n / PARTNERS)
+    parts, group, support = [[i] for i in range(n)], np.arange(n), np.ones(n)
     while len(parts) > 1:
-        alike, a, b = max((similar[np.ix_(a, b)].mean(), a, b) for a in parts for b in parts if a < b)
+        alike, a, b = max((odds[np.ix_(a, b)].mean(), a, b) for a in parts for b in parts if a < b)
+        if alike < 0:
+            break
         parts = [part for part in parts if part not in (a, b)] + [a + b]
-        if alike >= 0.14 + clusters.PAIR_MARGIN / np.sqrt(sizes[a].sum() * sizes[b].sum()):
-            expected[a + b] = a[0] + n
-    found = clusters._cut(clusters._tree(similar[np.triu_indices(n, 1)]), sizes, 0.14)
-    assert (together(found) == together(expected)).all()
+        group[a + b], support[a + b] = group[a[0]], support[a[0]] * support[b[0]] / (1 + 10**-alike)
+    found = find_groups(ratios, n)
+    assert (together(found.group) == together(group)).all()
+    np.testing.assert_allclose(found.support, support)
 
 
 def test_blocks_are_bounded_and_keep_near_texts_together():
@@ -75,12 +67,3 @@ def test_numbers_name_the_same_groups_and_stay_when_nothing_changes(pairs):
     numbers = numbered(group, before)
     assert (together(numbers) == together(group)).all()
     assert (numbered(group, numbers) == numbers).all()
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_silhouette_is_scikit_learns(seed):
-    random = np.random.default_rng(seed)
-    distances = squareform(pdist(random.integers(3, size=(30, 2))))  # with ties and zeros
-    group = np.unique(random.integers(2 + seed, size=30), return_inverse=True)[1]
-    expected = silhouette_score(distances, group, metric="precomputed")
-    assert silhouette(distances, group) == pytest.approx(expected, abs=1e-12)

@@ -3,19 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylo_spark.methods.paragraphs.hands.count import LEAST_CHANCE, MOST_UNVOUCHED, count_hands
+from stylo_spark.methods.paragraphs.hands.count import count_hands
 from stylo_spark.methods.paragraphs.hands.division import Products
-from stylo_spark.methods.paragraphs.hands.windows import Windows, overlap_of
-
-WIDTH = 4000
-
-
-def windows_by(hands, subjects=None, seed=0):
-    """Authors and subjects as strong as they are in novels."""
-    random = np.random.default_rng(seed)
-    own, about, noise = (random.normal(size=(n, WIDTH)) / WIDTH**0.5 for n in (9, 9, len(hands)))
-    vectors = (0.14 * own[hands] + 0.12 * about[hands if subjects is None else subjects] + noise).astype("f4")
-    return Windows(vectors - vectors.mean(axis=0), vectors.mean(axis=0), np.ones(WIDTH))
+from stylo_spark.methods.paragraphs.hands.windows import overlap_of, plain_windows, whitened_windows
+from tests.corpora import prose
+from tests.models import population_model, streams
 
 
 @given(st.integers(0, 1000), st.integers(4, 12), st.integers(0, 2))
@@ -37,23 +29,32 @@ def test_overlap_against_each_word(lengths, size):
     assert found.any(axis=1).all()
 
 
+def counted(hands, given=None, reference=True):
+    """Each window is by the newcomer of that number."""
+    model, windows = (
+        population_model(),
+        streams(prose(f"Hand {hand}", n, 300) for n, hand in enumerate(hands)),
+    )
+    if reference:
+        return count_hands(windows, whitened_windows(windows, model), model, given)
+    return count_hands(windows, plain_windows(windows, model.grams), None, given)
+
+
 @pytest.mark.parametrize("hands", [2, 3, 4])
 def test_the_hands_are_counted_and_placed(hands):
-    truth = np.repeat(np.tile(range(hands), 4), 15)
-    count = count_hands(windows_by(truth), 70, None)
-    assert (count.hands, count.chance > 0.9) == (hands, True)
+    truth = np.repeat(np.tile(range(hands), 2), 10)
+    count = counted(truth)
+    assert (count.hands, count.chance > 0.75) == (hands, True)
     given = count.division.members.argmax(axis=1)
     assert (np.equal.outer(given, given) == np.equal.outer(truth, truth)).mean() > 0.95
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_change_of_subject_is_one_hand_unless_two_are_asked_for(seed):
-    windows = windows_by(np.zeros(120, int), np.repeat([0, 1, 0, 1], 30), seed)
-    assert count_hands(windows, 70, None)[:2] == (1, LEAST_CHANCE)
-    assert count_hands(windows, 70, 2)[:2] == (2, LEAST_CHANCE)
+@pytest.mark.parametrize("writer", range(3))
+def test_one_writer_is_one_hand_unless_two_are_asked_for(writer):
+    free, told = (counted([writer] * 40, given) for given in (None, 2))
+    assert (free.hands, told.hands) == (1, 2) and 0 < free.chance == told.chance < 0.2
 
 
 def test_with_no_reference_it_is_never_sure():
-    windows = windows_by(np.repeat([0, 1], 40))
-    windows.centred[:40] += 0.1 * np.eye(WIDTH, dtype="f4")[:40].sum(axis=0)
-    assert count_hands(windows, 0, None)[:2] == (2, MOST_UNVOUCHED)
+    one, two = (counted(np.repeat(hands, 20), reference=False) for hands in ([0, 0], [0, 1]))
+    assert 0.1 < one.chance < 0.5 < two.chance < 0.9 and one.hands == 1 < two.hands

@@ -11,21 +11,13 @@ from scipy.spatial.distance import cdist
 
 from stylo_spark.methods.distances.delta import Burrows, CosineDelta
 from stylo_spark.methods.distances.kld import MIXTURE, KldMixed, KldTags
-from stylo_spark.methods.distances.method import Comparison, HeldOut
-from stylo_spark.methods.distances.whitened import Whitened
-from stylo_spark.methods.features.grams import OWN_WORDS
+from stylo_spark.methods.distances.method import Comparison, HeldOut, Models
+from stylo_spark.methods.distances.whitened import WORD_VECTORS, Whitened
 from stylo_spark.methods.features.scaling import Scaling, rate_moments
 from stylo_spark.methods.features.tally import Tally
-from stylo_spark.methods.models import Models
 from stylo_spark.methods.search.pairs import all_pairs
-from stylo_spark.methods.whitening import (
-    BETWEEN_WORKS_WEIGHT,
-    SPREAD_POWER,
-    Whitening,
-    fit_fold,
-    length_bias,
-    scatter_of,
-)
+from stylo_spark.methods.style.space import FOLDS
+from stylo_spark.methods.style.whitening import Whitening
 from stylo_spark.settings import Settings
 from tests import reference
 
@@ -41,6 +33,10 @@ def random_counts(seed, blank=False):
     counts = rng.poisson(rng.gamma(0.6, 5, (len(AUTHOR), WIDTH)))
     counts[2] *= not blank
     return counts
+
+
+def tally_of(counts):
+    return Tally(csr_array(counts), counts.sum(axis=1))
 
 
 def comparison(tallies):
@@ -70,9 +66,9 @@ def check(method, tallies, distance, atol):
 @given(seeds, st.booleans(), st.sampled_from([0.5, 3162.0]))
 def test_relative_entropy(seed, smooth, mu):
     counts = {family: random_counts(seed + i, blank=True) for i, family in enumerate(MIXTURE)}
-    tallies = {family: Tally.of(csr_array(each)) for family, each in counts.items()}
+    tallies = {family: tally_of(each) for family, each in counts.items()}
     background = dict.fromkeys(MIXTURE, np.random.default_rng(seed).dirichlet(np.ones(WIDTH)))
-    given = Settings(kld={"mu": mu, "smooth_query": smooth}), Models(background, None, {})
+    given = Settings(kld={"mu": mu, "smooth_query": smooth}), Models(background, None)
 
     def distance(text, mask, family="tags"):
         query, model = (
@@ -92,15 +88,16 @@ def test_relative_entropy(seed, smooth, mu):
         mixed(i, (AUTHOR >= 0) & (a != AUTHOR) & (WORK[i] != WORK))
         for i, a in zip(texts, claimed, strict=True)
     ]
+    everyone = {family: tally.sum_by(AUTHOR.clip(max=0), 1) for family, tally in tallies.items()}
     np.testing.assert_allclose(
-        method.to_everyone_else(comparison(tallies), texts, claimed), others, atol=1e-10
+        method.to_everyone_else(comparison(tallies), everyone, texts, claimed), others, atol=1e-10
     )
 
 
 def delta_on(kind, tokens, n_words, **options):
     scaling = Scaling.of(rate_moments(tokens), len(tokens))
     fitted = SimpleNamespace(scaling=lambda: scaling, vocabulary=lambda: SimpleNamespace(n_words=n_words))
-    return kind(Settings(delta=options), Models({}, fitted, {}))
+    return kind(Settings(delta=options), Models({}, fitted))
 
 
 @settings(max_examples=10)
@@ -108,7 +105,7 @@ def delta_on(kind, tokens, n_words, **options):
 def test_the_deltas(seed, case):
     kind, metric, divisor = case
     counts = random_counts(seed)
-    tallies, rates = {"tokens": Tally.of(csr_array(counts))}, counts / counts.sum(axis=1, keepdims=True)
+    tallies, rates = {"tokens": tally_of(counts)}, counts / counts.sum(axis=1, keepdims=True)
 
     def z(mask):
         return [((counts[mask].sum(0) / counts[mask].sum() - rates.mean(0)) / rates.std(0, ddof=1))[:50]]
@@ -121,7 +118,7 @@ def test_the_deltas(seed, case):
 @given(seeds, st.sampled_from([(Burrows, "cityblock"), (CosineDelta, "cosine")]))
 def test_the_deltas_on_a_culled_list(seed, case):
     (kind, metric), counts = case, random_counts(seed)
-    tallies, rates = {"tokens": Tally.of(csr_array(counts))}, counts / counts.sum(axis=1, keepdims=True)
+    tallies, rates = {"tokens": tally_of(counts)}, counts / counts.sum(axis=1, keepdims=True)
     kept = [word for word in range(WIDTH) if (counts[:, word] > 0).mean() >= 0.7][:12]
 
     def z(mask):
@@ -134,68 +131,22 @@ def test_the_deltas_on_a_culled_list(seed, case):
 
 @pytest.mark.parametrize(("in_use", "words"), [(100, 1000), (800, 1200), (2500, 2000)])
 def test_cosine_delta_takes_more_words_for_longer_texts_unless_told(in_use, words):
-    tokens = Tally.of(csr_array([np.roll(np.arange(3000) < in_use, 1000 * n) * 1 for n in range(3)]))
+    tokens = tally_of(np.array([np.roll(np.arange(3000) < in_use, 1000 * n) * 1 for n in range(3)]))
     assert len(delta_on(CosineDelta, tokens, 3000).columns) == words
     assert len(delta_on(CosineDelta, tokens, 3000, cosine_words=1234).columns) == 1234
 
 
 @settings(max_examples=10)
 @given(seeds)
-def test_the_whitened_cosine(seed):
-    rng, counts = np.random.default_rng(seed), random_counts(seed)
-    root, centre = rng.normal(size=(WIDTH, WIDTH)) * 20, counts.sum(0) / counts.sum()
+def test_the_whitened_cosine_of_two_texts(seed):
+    rng, texts = np.random.default_rng(seed), tally_of(random_counts(seed))
+    rates = texts.rates().toarray()
+    whitening = Whitening.of(rates.mean(axis=0), rng.normal(size=(WIDTH, 6)).astype(np.float32))
+    texts.norms = np.tile(whitening.norms(texts)[:, None], FOLDS + 1)
+    model = SimpleNamespace(space=SimpleNamespace(whitenings={"words": whitening}))
+    method = Whitened(Settings(), Models({}, SimpleNamespace(style=lambda fold: model)))
 
-    def whitened(mask):
-        return [(counts[mask].sum(0) / counts[mask].sum() - centre) @ root]
-
-    whitening = Whitening((root @ root.T).astype(np.float32), centre)
-    tallies = {"roots": Tally.of(csr_array(counts))}
-    check(
-        Whitened(
-            Settings(),
-            Models(
-                {},
-                SimpleNamespace(whitening_of=lambda *_: whitening, spaces=[OWN_WORDS], cohort=lambda _: None),
-                {},
-            ),
-        ),
-        tallies,
-        lambda i, mask: cdist(whitened([i]), whitened(mask), "cosine").item(),
-        1e-4,
-    )
-
-
-@pytest.mark.parametrize("fold", [0, 2])
-def test_the_whitening_from_sums_equals_one_from_the_other_folds_passages(fold):
-    rng, rates = np.random.default_rng(fold), np.full(12, 0.002)
-    works = np.append(rng.integers(0, 20, 200), np.arange(20, 30))
-    authors, folds = np.where(works == 1, rng.integers(0, 4, len(works)), works % 4), works % 3
-    roots = np.sqrt(rng.poisson(1200 * rates * rng.gamma(4, 0.25, (30, 12))[works]) / 1200).astype(np.float32)
-    scatters = {
-        f: scatter_of(csr_array(roots[folds == f]), works[folds == f], authors[folds == f]) for f in range(3)
-    }
-    fitted = fit_fold(scatters, fold, rates, 0.3)
-    (axes, variances), precision, centre = fitted._replace(rank=4).axes(), fitted.precision(), fitted.centre
-
-    weights = (1 + (roots > 0).sum(axis=0)) ** SPREAD_POWER
-    scale = weights / np.sqrt(np.mean(weights**2)) / np.sqrt(roots.var(axis=0) + 1 / 1200 / len(roots))
-    x, works, authors = roots[folds != fold] * scale, works[folds != fold], authors[folds != fold]
-    works = 4 * works + authors  # work 1 has copies under every author
-    work_mean, author_mean = (
-        np.array([x[by == each].mean(axis=0) for each in by]) for by in (works, authors)
-    )
-    within, between = x - work_mean, work_mean - author_mean
-    covariance = within.T @ within + BETWEEN_WORKS_WEIGHT * between.T @ between
-    bias = length_bias(rates) * scale
-    covariance = 0.7 * covariance * 12 / np.trace(covariance) + 0.3 * np.eye(12) + bias.T @ bias
-    np.testing.assert_allclose(
-        np.triu(precision / scale / scale[:, None]), np.triu(np.linalg.inv(covariance)), atol=1e-3
-    )
-    np.testing.assert_allclose(axes.T * variances @ axes + 0.3 * np.eye(12), covariance, atol=5e-3)
-    np.testing.assert_allclose(centre * scale, np.unique(author_mean, axis=0).mean(axis=0), rtol=1e-4)
-
-
-def test_the_length_bias_is_what_sampling_shows():
-    rng, rates = np.random.default_rng(0), np.array([0.0005, 0.005, 0.06])
-    short, full = (np.sqrt(rng.poisson(n * rates, (400_000, 3)) / n).mean(axis=0) for n in (300, 1200))
-    np.testing.assert_allclose(length_bias(rates)[1], short - full, atol=2e-4)
+    axes, features = whitening.axes.dense(), {WORD_VECTORS: texts}
+    whitened = (rates - whitening.centre) @ np.linalg.cholesky(np.linalg.inv(np.eye(WIDTH) + axes @ axes.T))
+    found = all_pairs(method.queries(features, 0), method.targets(features, 0))
+    np.testing.assert_allclose(found, cdist(whitened, whitened, "cosine"), atol=1e-4)

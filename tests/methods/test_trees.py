@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stylo_spark.methods.distances.trees import Fork, consensus, newick, stored_tree, ward_d
-from tests.newick import branches
+from tests.newick import as_stored, branches
 
 NAMES = list("abcdefghi")
 
@@ -56,7 +56,7 @@ def test_the_tree_is_wards_and_its_lengths_add_up_to_its_heights(seed):
 def test_the_consensus_has_the_branches_of_more_than_half(seed):
     distances = tables(seed, 4)
     counts = Counter(names for each in distances for names in slow_ward(each))
-    forks, names = stored_tree(consensus([ward_d(each) for each in distances], NAMES))
+    forks, names = stored_tree(as_stored(consensus([ward_d(each) for each in distances], NAMES)))
     found = {
         below: label for below, (label, _) in branches(newick(forks, names, False)).items() if len(below) > 1
     }

@@ -46,7 +46,7 @@ def delete(file):
 SHARD = "cache/counts/*/*[0-9a-f].arrow"
 CASES = {
     "counts": {SHARD: flip},
-    "shard and model": {SHARD: delete, "cache/models/*.whitening-0.arrow": delete},
+    "shard and model": {SHARD: delete, "cache/models/*.space-0.arrow": delete},
     "indexes": {"cache/counts/*/*.index.arrow": cut, "cache/reads/*/*": cut},
     "lists and verdicts": {"runs/*/files/lists-*": flip, "runs/*/verdicts/*": delete},
     "snapshot and documents": {"runs/*/files/texts.arrow": cut, "runs/*/documents/*": flip},

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import stylo_spark
+from stylo_spark.stages.fitted import Fitted
+from stylo_spark.store.arrays import load_arrays
 from stylo_spark.store.cache import key_of
 from stylo_spark.store.damage import check
 from stylo_spark.store.pruning import prune
@@ -25,8 +28,11 @@ def secret(author):
 def contents(file):
     if file.suffix == ".parquet":
         return repr(pq.read_table(file).to_pydict())
-    if ".whitening-" in file.name:
-        return ""  # only numbers, and millions of them
+    if re.search(r"\.(space-\d|population)\.", file.name):
+        # Their numbers are millions, and hold no word.
+        return repr(
+            [each.to_pylist() for each in load_arrays(str(file)).values() if isinstance(each, pa.Array)]
+        )
     if file.suffix == ".arrow":
         return repr(pa.ipc.open_file(file).read_all().to_pydict())
     return file.read_text()
@@ -79,6 +85,39 @@ def test_two_runs_and_a_prune_erase_a_removed_text(tmp_path, monkeypatch, folder
     same = ["verdicts", "neighbours", "markers", "documents"]
     assert tables(out, same) == tables(tmp_path / "fresh", same)
     stylo_spark.evaluate(corpus, out, methods="kld-words", settings=SETTINGS)
+
+
+def spelled(out):
+    """Every symbol and n-gram of the stored models. Their keys are numbers, which `holders` cannot read."""
+    found = set()
+    for file in out.glob("cache/models/*.grams.arrow"):
+        for markers in Fitted(str(file).removesuffix(".grams.arrow")).grams().views.values():
+            found.update(markers.alphabet.to_pylist(), markers.names)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("word", "every", "trace"),
+    [("Quillfeather", 20, "uill"), ("Жук", 1300, "Жук"), ("Quillfeather", 9999, None)],
+    ids=["a common word", "a word of two passages", "a word of one passage"],
+)
+def test_no_model_keeps_a_word_or_a_piece_of_a_word_of_a_removed_text(tmp_path, word, every, trace):
+    """The models would be kept however much changed, and the Deltas' vocabulary is too small to notice."""
+    settings = {"models.vocabulary": 100 if every == 20 else 700, "models.refit_share": 9}
+    words = prose("Ames", "secret", 2600).split(" ")
+    words[::every] = [word] * len(words[::every])
+    texts = library(("Ames", "Brook"), 3, 100) | {"Ames/confidential.txt": " ".join(words)}
+    corpus, out = write(tmp_path / "corpus", texts), tmp_path / "out"
+
+    def traces():
+        stylo_spark.run(corpus, out, methods="whitened", settings=settings, force=True)
+        prune(str(out), keep=1, grace_days=0)
+        return [each for each in spelled(out) if (trace or "uillf") in each or word.lower() in each]
+
+    assert bool(traces()) == bool(trace)
+    (corpus / "Ames/confidential.txt").unlink()
+    traces()
+    assert traces() == []
 
 
 def test_a_removed_row_is_erased_from_the_tags_and_mended_rejects_are_not_shown(tmp_path):

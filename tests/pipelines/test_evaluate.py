@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 import stylo_spark
 from stylo_spark.methods.distances.trees import consensus, newick, stored_tree, ward_d
 from tests.corpora import library, prose, rows, write
+from tests.newick import as_stored
 
 # Cole has two texts in others' manner, so that some answers are wrong.
 TEXTS = library(texts=4, words=1200) | {
@@ -117,5 +118,5 @@ def test_other_settings_and_their_consensus_follow_from_the_frequencies(job, tmp
         assert dict(rows(out, found)) == {text: nearest(text) for text in asked}
         assert accuracy == np.mean([text.startswith(nearest(text)) for text in texts if "Brook" not in text])
         trees.append(ward_d(cdist(kept / kept.std(), kept / kept.std(), "cityblock")))
-    expected = newick(*stored_tree(consensus(trees, list(rates.index))), lengths=False)
+    expected = newick(*stored_tree(as_stored(consensus(trees, list(rates.index)))), lengths=False)
     assert Path(stylo_spark.export(out, "consensus", tmp_path / "c.nwk")).read_text() == expected

@@ -101,14 +101,19 @@ def test_on_s3_and_with_a_copy_the_zscores_reproduce_delta(first, s3, tmp_path, 
     assert_stored(between(scores, "cityblock") / scores.shape[1], first.out, "burrows", abs=1e-6)
 
 
-def test_what_the_first_release_stored_is_exported(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "released/format-1.tar.xz") as archive:
+@pytest.mark.parametrize("version", [1, 2])
+def test_what_earlier_releases_stored_is_exported(tmp_path, version):
+    with tarfile.open(Path(__file__).parents[1] / f"released/format-{version}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     out = tmp_path / "out"
     scores = table(out, "zscores", tmp_path, "cosine-delta")
     assert_stored(between(scores, "cosine"), out, "cosine-delta", abs=1e-5)
-    for method in METHODS:
+    for method in METHODS.keys() - {"whitened"}:
         assert_stored(table(out, "distances", tmp_path, method), out, method, abs=1e-5)
+    # That model is fitted again, so its distances are new.
+    refitted = table(out, "distances", tmp_path, "whitened")
+    assert np.isfinite(refitted.to_numpy()).all() and list(refitted.index) == list(scores.index)
+    assert refitted["questioned/a.txt"].drop("questioned/a.txt").idxmin().startswith("Ames/")
     assert len(pd.read_csv(stylo_spark.export(out, "network", tmp_path / "edges.csv"))) > len(scores)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import stylo_spark
 from stylo_spark import Attributor, InputError, StyloError
-from stylo_spark.methods.models import MODEL_VERSION
+from stylo_spark.stages.fitted import MODEL_VERSION
 from stylo_spark.store import files
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, write
 from tests.nights import put
@@ -117,8 +117,8 @@ def test_a_report_that_fails_takes_the_old_one_away(night, reports, monkeypatch)
     assert not files.stat(page)
 
 
-def test_models_of_another_version_are_refused(night, monkeypatch):
+def test_models_of_a_later_release_are_refused(night, monkeypatch):
     stylo_spark.run(*night, methods="whitened", settings=SMALL_SETTINGS)
-    monkeypatch.setattr("stylo_spark.pipelines.attribute.MODEL_VERSION", 1)
-    with pytest.raises(InputError, match=f"of version {MODEL_VERSION}"):
+    monkeypatch.setattr("stylo_spark.saved.stored.MODEL_VERSION", MODEL_VERSION - 1)
+    with pytest.raises(InputError, match="a later release made the models"):
         Attributor(night[1])

@@ -7,8 +7,11 @@ import pytest
 
 import stylo_spark
 from stylo_spark import Attributor, InputError
+from stylo_spark.markers.views import VIEWS
 from stylo_spark.settings import Settings
-from stylo_spark.stages.fit.references import built_in, offered
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.references import built_in
+from stylo_spark.store.objects import flatten
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, tables, write
 
 OTHERS = [f"Writer {n}" for n in range(12)]
@@ -133,10 +136,12 @@ def test_what_cannot_be_a_reference_is_refused(tmp_path):
         run(corpus, tmp_path / "other", reference=run(corpus, tmp_path / "out"))
 
 
-def test_the_built_in_reference_is_small_and_has_every_view():
-    offer = built_in()
-    assert sum(array.nbytes for array in offer.reference.pack().values()) < 15e6
-    assert list(offer.reference.views) == ["words", "characters", "frames", "marks"]
-    assert offer.reference.grams.markers["words"][:2] == ["the", "and"]
-    assert offered(None, Settings()) is offer
-    assert not offered(None, Settings(models={"reference": "none"}))
+def test_the_built_in_reference_is_small_has_every_view_and_can_be_turned_off():
+    model = built_in().model
+    assert sum(array.nbytes for array in flatten(model, "model").values()) < 15e6
+    assert list(model.grams.views) == list(VIEWS) and model.is_tried
+    assert set(model.grams.views["words"].names[:10]) > {"the", "and"}
+    usual, without = (
+        Job(None, None, None, Settings(models={"reference": name}), None) for name in (None, "none")
+    )
+    assert usual.reference is built_in() and without.reference is None

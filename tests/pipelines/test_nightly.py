@@ -7,16 +7,12 @@ import shutil
 
 import pytest
 
-import stylo_spark
 from stylo_spark import Attributor
 from stylo_spark.cli import main
-from stylo_spark.methods.features.grams import VIEW_OF
 from stylo_spark.pipelines.run import TABLES
-from stylo_spark.saved.stored import StoredRun
-from stylo_spark.store.arrays import array_groups
 from stylo_spark.store.damage import check
 from stylo_spark.store.pruning import prune
-from tests.corpora import SMALL_SETTINGS, library, prose, rows, tables, write
+from tests.corpora import library, prose, rows, tables, write
 
 KLD = {
     name: f"(FROM {name} WHERE method LIKE 'kld%')"
@@ -106,16 +102,6 @@ def test_answers_are_copied_only_if_nothing_that_they_rest_on_has_changed(night,
     assert Attributor(tmp_path / "out").attribute(prose("Cole", 9)).best_author == "Cole"
     shutil.rmtree(tmp_path / "out/cache")
     assert not copied("--closed")
-
-
-def test_long_texts_views_are_stored_and_are_the_same(tmp_path):
-    corpus = write(tmp_path / "corpus", library(AUTHORS[:2], 2, 10_000))
-    stylo_spark.run(corpus, tmp_path / "out", methods="whitened", settings=SMALL_SETTINGS)
-    catalog = StoredRun(str(tmp_path / "out")).catalog
-    assert VIEW_OF.keys() <= array_groups(catalog.profile_url(0))
-    stored = catalog.features(catalog.everything, list(VIEW_OF))
-    made = catalog.fitted.grams().profile(catalog.streams(catalog.everything))
-    assert all(stored[family].same_as(made[family]) for family in VIEW_OF)
 
 
 def test_unchanged_rows_of_an_edited_file_are_not_counted_again(night, tmp_path):

@@ -173,9 +173,11 @@ def test_evidence_gives_true_rates_with_the_work_held_out(out):
     evidence = rows(out, f"{sql} FROM evidence WHERE doc_id = 'Ames/0.txt' ORDER BY rank")
 
     def rate(marker, names):
-        words = reference.words(" ".join(TEXTS[name] for name in names))
-        letters = "".join(f"_{word}" for word in words)
-        count = words.count(marker) if view == "words" else len(re.findall(f"(?={marker})", letters))
+        words = reference.words(text := " ".join(TEXTS[name] for name in names))
+        letters = "_" + "_".join(text.split())
+        count = (
+            words.count(marker) if view == "words" else len(re.findall(f"(?={re.escape(marker)})", letters))
+        )
         # No n-gram runs from one passage into the next.
         return pytest.approx(1000 * count / len(words), rel=1e-6 if view == "words" else 0.05)
 

@@ -44,7 +44,7 @@ def test_groups_over_two_nights(tmp_path, job, capsys):
 
 
 def test_groups_that_fill_several_blocks_are_joined(tmp_path, monkeypatch):
-    monkeypatch.setattr("stylo_spark.stages.explore.grouping.BLOCK", 10)
+    monkeypatch.setattr("stylo_spark.stages.explore.clusters.BLOCK", 10)
     texts = {f"{author}{n:02}.txt": prose(author, n, 2000) for author in "abc" for n in range(24)}
     found = night(tmp_path, texts)
     assert {(name[0], number, size) for name, (number, size, _) in found.items()} == {

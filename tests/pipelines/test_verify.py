@@ -1,6 +1,7 @@
 """One suspect: `verify`, and the same ratios from `run` and `evaluate`."""
 
 import json
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ import pytest
 import stylo_spark
 from stylo_spark import InputError, Verifier
 from stylo_spark.cli import main
-from stylo_spark.cli.demo import sotu_addresses
+from tests import modern
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, write
 
 WRITERS = [f"Writer {n}" for n in range(24)]
+HIGHEST = np.log10(1 + len(WRITERS) * (len(WRITERS) - 1))
 KNOWN = [prose("Ames", n) for n in range(3)]
 
 
@@ -41,7 +43,7 @@ def command(capsys, *arguments):
 
 def test_the_ratio_tells_the_author_from_strangers_within_its_bound(verifier):
     own, *others = (verifier.verify(prose(name, "q"), KNOWN) for name in ("Ames", "Brook", "Cole", "Dunn"))
-    assert own.same_author and 1 < own.log10_lr <= np.log10(len(WRITERS)) + 1e-9
+    assert own.same_author and 1 < own.log10_lr <= HIGHEST
     assert all(each.same_author is False and each.score < own.known_score_low for each in others)
     assert (own.words, own.known_words, own.known_texts, own.reason) == (1500, 4500, 3, None)
     for habit in own.evidence_for:
@@ -82,8 +84,9 @@ def test_texts_unlike_the_reference_are_declined(verifier):
 
 
 def test_the_built_in_reference_declines_modern_english():
-    by_year = {row["id"][:4]: row["text"] for row in sotu_addresses()}
-    assert Verifier().verify(by_year["1995"], by_year["2005"]).reason.startswith("unlike the reference")
+    for questioned, known in combinations(modern.TEXTS, 2):
+        found = Verifier().verify(questioned, known)
+        assert found.log10_lr is None and found.reason.startswith("unlike the reference")
 
 
 def test_every_way_to_give_a_case_has_one_answer_whatever_else_is_in_the_batch(reference, tmp_path, capsys):
@@ -137,7 +140,7 @@ def test_a_run_weighs_each_text_against_its_author_and_its_leading_candidates(re
             True,
             claims,
         )
-        assert ratio == pytest.approx(np.log10(len(WRITERS)), abs=0.4) and not any(each[2] for each in others)
+        assert np.log10(len(WRITERS)) < ratio <= HIGHEST and not any(each[2] for each in others)
     assert {row[1:] for row in rows(reference, sql.format("questioned/note.txt"))} == {(None, None)}
     figures = dict(rows(reference, "SELECT metric, value FROM metrics WHERE task = 'verification'"))
     assert figures["auc"] > 0.99 and figures["eer"] < 0.03 and 0 < figures["cllr"] < 0.2

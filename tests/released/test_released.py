@@ -25,19 +25,31 @@ def frozen(request, tmp_path):
     return tmp_path
 
 
+def contents(out):
+    return {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
+
+
+def test_its_four_authors_are_too_few_for_a_reference(frozen):
+    with pytest.raises(stylo_spark.InputError, match="cannot be a reference.* by 5 authors or more"):
+        stylo_spark.Verifier(frozen / "out")
+
+
 def test_it_opens_whole_and_answers(frozen):
     out, expected = frozen / "out", json.loads((frozen / "expected.json").read_text())
     assert {name: len(found) for name, found in tables(out, expected["rows"].keys() - {"runs"}).items()} | {
         "runs": rows(out, "SELECT count(*) FROM runs")[0][0]
     } == expected["rows"]
     assert check(str(out))[1] == []
-    (verdict,) = stylo_spark.Attributor(out).attribute_file(frozen / "letter.txt")
-    assert {key: asdict(verdict)[key] for key in expected["letter"][0]} == pytest.approx(
-        expected["letter"][0], abs=1e-5
-    )
+    before, models = contents(out), stylo_spark.Attributor(out)
+    (verdict,) = models.attribute_file(frozen / "letter.txt")
+    # The model of style is fitted again, so the probabilities are new.
+    (then,) = expected["letter"]
+    assert asdict(verdict).keys() >= then.keys() and 0.5 < verdict.probability < 1
+    assert (verdict.best_author, verdict.words) == (then["best_author"], then["words"])
     # A copy is held out, which takes the stored counts.
-    copy = stylo_spark.Attributor(out).attribute((frozen / "corpus/Dunn/0.txt").read_text())
+    copy = models.attribute((frozen / "corpus/Dunn/0.txt").read_text())
     assert rows(out, "SELECT best_author FROM verdicts WHERE doc_id = 'Dunn/0.txt'") == [(copy.best_author,)]
+    assert contents(out) == before
     assert committed(str(out), "run").table("verdicts").column_names == SCHEMAS["verdicts"].names
     page = Path(write_report(out)).read_text()
     assert "questioned/a.txt" in page and "questioned/joint.txt" in page

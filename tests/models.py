@@ -1,0 +1,43 @@
+"""Small models of style, fitted to the synthetic authors."""
+
+from functools import cache
+
+import numpy as np
+
+from stylo_spark.markers.tokens import Tokenizer
+from stylo_spark.markers.views import BLOCKS
+from stylo_spark.methods.features.grams import Grams
+from stylo_spark.methods.style.space import FOLDS
+from stylo_spark.methods.style.training import Sample, Training
+from stylo_spark.methods.style.trials import fit_model
+from tests.corpora import prose
+
+SHRINKAGE = 0.3
+
+
+def streams(texts):
+    return Tokenizer().streams(list(texts))
+
+
+def training_of(works, words):
+    """Writer n has works[n] works, of one text each."""
+    writer = np.repeat(np.arange(len(works)), works)
+    texts, work = (
+        streams(prose(f"Writer {n}", i, words) for i, n in enumerate(writer)),
+        np.arange(len(writer)),
+    )
+    grams = Grams.choose(texts, list(BLOCKS), 200, (), True)
+    return Training(Sample(texts, work, writer, work % FOLDS, len(works)), grams, None, 0)
+
+
+@cache
+def population_model():
+    """Twelve writers, with five works each."""
+    return fit_model(training_of([5] * 12, 1000), SHRINKAGE)
+
+
+def sides_of(model, *sides):
+    """Each side is a list of texts."""
+    side = np.repeat(np.arange(len(sides)), [len(texts) for texts in sides])
+    profile = model.profile(streams(text for texts in sides for text in texts))
+    return {family: tally.sum_by(side, len(sides)) for family, tally in profile.items()}
