@@ -40,8 +40,8 @@ def counted(grams, view, text):
     return {name: count for name, count in zip(grams.views[view].names, row, strict=True) if count}
 
 
-def plain_grams(pairs):
-    """Every n-gram of every view, with "Ahab" excluded."""
+def plain_grams(pairs, unmasked):
+    """Every n-gram of every view, with "Ahab" excluded. Frames mask all tokens but `unmasked`."""
     folded = ["*" if token == "Ahab" else token.lower() for _, token in pairs]
     words = [word for word, (_, token) in zip(folded, pairs, strict=True) if token in WORDS]
     letters = "".join(gap + token for gap, token in pairs).replace(" ", "_").replace("Ahab", "*")
@@ -51,7 +51,7 @@ def plain_grams(pairs):
         ("words", words, " "),
         ("phrases", words, " "),
         ("characters", letters, ""),
-        ("frames", folded, " "),
+        ("frames", [token if token in unmasked else "*" for token in folded], " "),
         ("marks", shapes, ""),
     ):
         shortest, longest = VIEWS[view].orders
@@ -69,11 +69,12 @@ def written(pairs):
 @given(tokens, tokens, tokens)
 def test_a_profile_is_the_weighted_roots_of_its_n_grams_counts(twice, once, asked):
     grams = chosen(written(twice), written(twice), written(once), excluded=["ahab"])
-    profile, expected = grams.profile(streams(written(asked))), plain_grams(asked)
+    profile, unmasked = grams.profile(streams(written(asked))), grams.views["frames"].alphabet.to_pylist()
+    expected, common = plain_grams(asked, unmasked), plain_grams(twice, unmasked)
     for block, views in BLOCKS.items():
         parts = []
         for view in views:
-            markers, shared = grams.views[view], plain_grams(twice)[view].keys()
+            markers, shared = grams.views[view], common[view].keys()
             # Only n-grams of two passages are kept, and the hash table may drop a few of those.
             assert set(markers.names) - {""} <= shared and len(markers.names) >= 0.9 * len(shared) - 1
             counts = np.array([expected[view][name] for name in markers.names])

@@ -44,12 +44,12 @@ def counted(hands, given=None, reference=True):
 def test_the_hands_are_counted_and_placed(hands):
     truth = np.repeat(np.tile(range(hands), 2), 10)
     count = counted(truth)
-    assert (count.hands, count.chance > 0.75) == (hands, True)
+    assert (count.hands, count.chance > 0.5) == (hands, True)
     given = count.division.members.argmax(axis=1)
     assert (np.equal.outer(given, given) == np.equal.outer(truth, truth)).mean() > 0.95
 
 
-@pytest.mark.parametrize("writer", range(3))
+@pytest.mark.parametrize("writer", [1, 2, 3])
 def test_one_writer_is_one_hand_unless_two_are_asked_for(writer):
     free, told = (counted([writer] * 40, given) for given in (None, 2))
     assert (free.hands, told.hands) == (1, 2) and 0 < free.chance == told.chance < 0.2

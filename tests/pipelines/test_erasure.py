@@ -98,8 +98,8 @@ def spelled(out):
 
 @pytest.mark.parametrize(
     ("word", "every", "trace"),
-    [("Quillfeather", 20, "uill"), ("Жук", 1300, "Жук"), ("Quillfeather", 9999, None)],
-    ids=["a common word", "a word of two passages", "a word of one passage"],
+    [("Quillfeather", 20, "uill"), ("Жук", 700, "жук"), ("Quillfeather", 9999, None)],
+    ids=["a common word", "a rare word", "a word of one passage"],
 )
 def test_no_model_keeps_a_word_or_a_piece_of_a_word_of_a_removed_text(tmp_path, word, every, trace):
     """The models would be kept however much changed, and the Deltas' vocabulary is too small to notice."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.resources import files
 
 import pytest
 
@@ -10,8 +11,7 @@ from stylo_spark import Attributor, InputError
 from stylo_spark.markers.views import VIEWS
 from stylo_spark.settings import Settings
 from stylo_spark.stages.job import Job
-from stylo_spark.stages.references import built_in
-from stylo_spark.store.objects import flatten
+from stylo_spark.stages.references import BUILT_IN, built_in
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, tables, write
 
 OTHERS = [f"Writer {n}" for n in range(12)]
@@ -74,7 +74,8 @@ def test_one_author_gives_no_acceptance_and_no_accuracy(tmp_path):
     stylo_spark.evaluate(
         corpus, out := tmp_path / "out", methods=["whitened", "kld-words"], settings=SMALL_SETTINGS
     )
-    assert rows(out, "SELECT count(score), count(accepted) FROM verifications") == [(6, 0)]
+    scored = "SELECT method, count(score), count(accepted), count(log10_lr) FROM verifications"
+    assert rows(out, f"{scored} GROUP BY 1 ORDER BY 1") == [("kld-words", 6, 0, 0), ("whitened", 6, 0, 0)]
     assert rows(out, "SELECT DISTINCT task FROM metrics") == [("usage",)]
 
 
@@ -138,7 +139,7 @@ def test_what_cannot_be_a_reference_is_refused(tmp_path):
 
 def test_the_built_in_reference_is_small_has_every_view_and_can_be_turned_off():
     model = built_in().model
-    assert sum(array.nbytes for array in flatten(model, "model").values()) < 15e6
+    assert len((files("stylo_spark.methods") / BUILT_IN).read_bytes()) < 15e6
     assert list(model.grams.views) == list(VIEWS) and model.is_tried
     assert set(model.grams.views["words"].names[:10]) > {"the", "and"}
     usual, without = (

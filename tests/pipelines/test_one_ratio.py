@@ -67,7 +67,7 @@ def test_the_verdict_is_those_ratios_with_a_prior_and_attribute_agrees(out, name
         chances, rel=5e-3
     )
 
-    # Only a ratio near its bound is bent, so the odds on the best author are about the ratio times the prior odds.
+    # Doubles of the other candidates count as strangers too, so this holds only nearly.
     strangers = VerdictSettings().strangers
     prior_odds, ratio = (1 - strangers) / len(AUTHORS) / strangers, 10 ** ratios(out)[name, best]
     if "stranger" in name:

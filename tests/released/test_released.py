@@ -30,7 +30,7 @@ def contents(out):
 
 
 def test_its_four_authors_are_too_few_for_a_reference(frozen):
-    with pytest.raises(stylo_spark.InputError, match="cannot be a reference.* by 5 authors or more"):
+    with pytest.raises(stylo_spark.InputError, match=r"cannot be a reference.* by 5 authors or more"):
         stylo_spark.Verifier(frozen / "out")
 
 

@@ -100,7 +100,7 @@ def test_every_folds_model_is_the_same_however_the_folds_are_shared_out(staged, 
 
 
 def test_a_reference_lends_its_markers_and_its_other_writers(tmp_path):
-    staged = Staged(tmp_path, library(["Ames", "Writer 0"], 4, 1000))
+    staged = Staged(tmp_path, library(["Ames", "Writer 1"], 4, 1000))
     fitted, reference = staged.catalog.fitted, NamedReference("It", population_model(), "1")
     assert fit_style(staged.engine, fitted, sample_of(staged), list(BLOCKS), SETTINGS, (), reference)
     assert_same(fitted.grams(), reference.model.grams)

@@ -7,9 +7,11 @@ import pytest
 from stylo_spark.markers.tagwords import tag_text
 from stylo_spark.methods.paragraphs.attribution import held_out_metrics
 from stylo_spark.methods.paragraphs.chain import ChainModel
+from stylo_spark.methods.paragraphs.review import Review, streams_of
 from stylo_spark.methods.paragraphs.training import solo_rows
 from tests.corpora import prose
 from tests.methods.paragraphs.writers import FRENCH, in_turns, passages_of, solo_of, write
+from tests.models import population_model, streams
 
 AUTHORS = np.array(["Ann", "Bob", "Cy"])
 
@@ -95,6 +97,32 @@ def test_a_co_author_whose_solo_texts_are_in_another_spelling_is_not_absorbed():
 
     alone = model.attribute(passages_of(prose("Ann", 9, 6000)), 0)
     assert alone.shares[0] == 1 and 0.9 < alone.low[0] < alone.high[0]
+
+
+def test_the_second_opinion_does_not_depend_on_capitals_or_spaces():
+    def reset(text):
+        return text.upper().replace(" ", "  ").replace(",", " ,")
+
+    reference, names = population_model().restricted(False, ()), ["Ames", "Brook"]
+    texts = [prose(name, n, 2000) for name in names for n in range(2)]
+    play = "\n\n".join(prose(name, 9 + n, 1500) for n, name in enumerate(names * 2))
+    found = []
+    for printer in (str, reset):
+        solo = solo_rows([tag_text(printer(text)) for text in texts], np.repeat([0, 1], 2), np.arange(4))
+        review = Review.fit(solo, reference)
+        assert review.model is reference
+        asked = reference.profile(streams_of(passages_of(printer(play))).whole())
+        found.append(reference.compare(asked, review.authors).scores)
+    np.testing.assert_allclose(*found, atol=1e-6)
+
+
+def test_the_second_opinion_sees_the_words_that_a_reference_was_fitted_to():
+    text = "She wouldn't go, and it's the miller's dog. I'll wait; they're late."
+    found, expected = (
+        each.vocabulary.take(each.tokens).to_pylist()
+        for each in (streams_of(passages_of(text)), streams([text]))
+    )
+    assert found == expected
 
 
 def test_accuracy_is_given_only_for_works_that_were_held_out_whole():
