@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from stylo_spark.kernels.compiled import Rows
-from stylo_spark.kernels.ranking import NOBODY
+from stylo_spark.kernels.compiled import NOBODY, Rows
 
 TRIVIAL_WORDS = 50  # Texts under this, such as "Many thanks.", are the same by chance or by convention.
 
@@ -28,7 +27,7 @@ def first_with_same(keys: np.ndarray) -> NDArray[np.int64]:
 
 
 def labelled_works(titles: pa.ChunkedArray, author: Rows) -> Rows:
-    """Two authors' works may have one title. A questioned text joins the title if only one author has it."""
+    """Groups texts by title and author. A questioned text joins a title that only one author has."""
     title = pc.index_in(titles, titles.drop_null().unique()).fill_null(NOBODY).to_numpy()
     lowest, highest = np.full(title.max() + 2, len(author)), np.full(title.max() + 2, NOBODY)
     np.minimum.at(lowest, title[author != NOBODY], author[author != NOBODY])
@@ -41,7 +40,7 @@ def labelled_works(titles: pa.ChunkedArray, author: Rows) -> Rows:
 def join_works(
     labelled_work: Rows, copies: NDArray[np.int64], words: Rows, has_author: NDArray[np.bool_]
 ) -> Works:
-    """`labelled_work` is the first text with the same work label; `copies` (n, 2) are pairs of texts."""
+    """Joins copies, (n, 2) pairs, into works. `labelled_work` is the first text with the same label."""
     n, copies = len(words), copies[(words[copies] >= TRIVIAL_WORDS).all(axis=1)]
     by_standing = np.lexsort((~has_author, -words))
     standing = np.argsort(by_standing)
@@ -53,9 +52,8 @@ def join_works(
     # A story that two collections print joins one of them. It does not make the collections one work.
     joins = (original[lesser] == greater) | (2 * words[lesser] >= words[greater])
     ends = np.append(np.arange(n), lesser[joins]), np.append(labelled_work, greater[joins])
-    _, component = connected_components(
-        coo_array((np.ones(len(ends[0])), ends), shape=(n, n)), directed=False
-    )
+    graph = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
+    _, component = connected_components(graph, directed=False)
     chief = by_standing[first_with_same(component[by_standing])][standing]
     return Works(first_with_same(component), original, chief)
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from stylo_spark.kernels.compiled import Rows
 from stylo_spark.methods.distances.method import Method
-from stylo_spark.methods.features.tally import Rows
 
 # They span the settings that stylometric studies commonly report.
 WORDS = (100, 200, 300, 500, 1000, 2000)
@@ -23,7 +23,7 @@ class WordListMethod(Method):
         """The same method on the commonest words that survive the culling."""
 
     def variants(self) -> list[Self]:
-        """Its own setting and others. Two that give the same list count once."""
+        """Gives the method with its own word list and with others. Equal lists count once."""
         lists: dict[bytes, Self] = {}
         for culling in CULLING:
             for most in np.union1d(WORDS, [len(self.columns)]):

@@ -13,13 +13,12 @@ PARAGRAPH_METHODS = {each.name: each for each in _ALL}
 
 
 def chosen_paragraph_methods(settings: Settings, strict: bool) -> list[ParagraphMethod]:
-    """Unless `strict`, other commands' methods are passed over, as the commands share settings files."""
+    """Makes the chosen methods. Unless `strict`, it ignores other commands', as they share settings."""
     asked = [name.strip().lower() for name in settings.methods]
     if unknown := [name for name in asked if name not in PARAGRAPH_METHODS]:
         if strict:
-            raise InputError(
-                f"{unknown[0]!r} is not a method for paragraphs; choose {' or '.join(PARAGRAPH_METHODS)}"
-            )
+            choices = " or ".join(PARAGRAPH_METHODS)
+            raise InputError(f"{unknown[0]!r} is not a method for paragraphs; choose {choices}")
         log.warning(f"Passing over {', '.join(unknown)} in the settings: not for paragraphs")
     chosen = [name for name in PARAGRAPH_METHODS if name in asked] or list(PARAGRAPH_METHODS)
     return [PARAGRAPH_METHODS[name](settings) for name in chosen]

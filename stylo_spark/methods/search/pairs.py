@@ -11,11 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels import search as kernels
-from stylo_spark.kernels.compiled import F64, I64
-from stylo_spark.kernels.ranking import NOBODY, keep_highest
+from stylo_spark.kernels.compiled import F64, I64, NOBODY, Rows
+from stylo_spark.kernels.ranking import keep_highest
 from stylo_spark.kernels.search import aligned_zeros
 from stylo_spark.kernels.vectors import LANES_64
-from stylo_spark.methods.features.tally import Rows
 
 
 @dataclass
@@ -41,6 +40,7 @@ class Targets:
 
 
 def sparse(matrix: csr_array) -> kernels.Sparse:
+    """Gives a matrix's three arrays in the types that the kernels take."""
     return (
         matrix.indptr.astype(np.int32, copy=False),
         matrix.indices.astype(np.int32, copy=False),
@@ -49,7 +49,7 @@ def sparse(matrix: csr_array) -> kernels.Sparse:
 
 
 def all_pairs(queries: Queries, targets: Targets) -> F64:
-    """For few targets that may be long, such as authors. The sparser side is the one to run along."""
+    """Gives every query's distance to a few targets, such as authors. It runs along the sparser side."""
     tiled, walked = (queries.weights, targets.values) if queries.dense else (targets.values, queries.weights)
     sums = np.empty((walked.shape[0], tiled.shape[0]))
     tile = aligned_zeros((tiled.shape[1], LANES_64), np.float64)
@@ -64,9 +64,8 @@ def given_pairs(queries: Queries, targets: Targets, rows: Rows, partners: Rows) 
     """The distance from query rows[i] to target partners[i], for each i."""
     sums, dense = np.empty(len(rows)), np.zeros((queries.weights.shape[1], 1))
     pairs = rows.astype(np.int64), partners.astype(np.int64)
-    kernels.sum_given_pairs(
-        sparse(queries.weights), sparse(targets.values), *pairs, queries.overlap, dense, sums
-    )
+    weights, values = sparse(queries.weights), sparse(targets.values)
+    kernels.sum_given_pairs(weights, values, *pairs, queries.overlap, dense, sums)
     offsets = queries.offsets[rows] + targets.offsets[partners]
     return offsets - targets.scales[partners] * (sums - queries.shifts[rows])
 
@@ -80,13 +79,13 @@ class Nearest:
 
     @classmethod
     def empty(cls, n: int, top: int) -> "Nearest":
+        """Makes `n` lists of `top` empty places."""
         return cls(np.full((n, top), np.inf), np.full((n, top), NOBODY))
 
     def merged(self, other: "Nearest", top: int) -> "Nearest":
-        distances, numbers = (
-            np.hstack([self.distances, other.distances]),
-            np.hstack([self.numbers, other.numbers]),
-        )
+        """Keeps the `top` nearest of both lists. Ties go to the lower number."""
+        distances = np.hstack([self.distances, other.distances])
+        numbers = np.hstack([self.numbers, other.numbers])
         order = np.lexsort((numbers, distances))[:, :top]
         return Nearest(np.take_along_axis(distances, order, 1), np.take_along_axis(numbers, order, 1))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stylo_spark.corpus import author_key
 from stylo_spark.errors import InputError
-from stylo_spark.methods.search.pairs import NOBODY
+from stylo_spark.kernels.compiled import NOBODY
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.documents import Notice
 
@@ -28,6 +28,7 @@ class Document(NamedTuple):
 
 
 def documents_of(corpus: Corpus) -> list[Document]:
+    """Lists the corpus's texts, in the catalog's order."""
     columns = (corpus.texts[name].to_pylist() for name in ("doc_id", "author", "work", "words", "key"))
     return list(map(Document, *columns, range(len(corpus.catalog)), corpus.catalog.work.tolist()))
 
@@ -37,17 +38,12 @@ class SoloTexts:
 
     def __init__(self, corpus: Corpus, documents: Sequence[Document]) -> None:
         labelled = sorted((d for d in documents if d.author), key=lambda d: d.key)
-        rivals = {
-            corpus.twin[d.number]: d for d in labelled if d.author != documents[corpus.twin[d.number]].author
-        }
-        self.notices = [
-            Notice(
-                "conflicting-labels",
-                documents[n].doc_id,
-                f"it is the same text as {d.doc_id}, by {d.author}; neither is used",
-            )
-            for n, d in rivals.items()
-        ]
+        twins = ((corpus.twin[d.number], d) for d in labelled)
+        rivals = {twin: d for twin, d in twins if d.author != documents[twin].author}
+        self.notices = []
+        for number, rival in rivals.items():
+            detail = f"it is the same text as {rival.doc_id}, by {rival.author}; neither is used"
+            self.notices.append(Notice("conflicting-labels", documents[number].doc_id, detail))
         self.by_author: dict[str, list[Document]] = {name: [] for name in corpus.catalog.authors.to_pylist()}
         for document in labelled:
             original = corpus.works.original[document.number]
@@ -55,10 +51,11 @@ class SoloTexts:
                 self.by_author[str(document.author)].append(document)
 
     def words(self, author: str) -> int:
+        """Counts the words that an author wrote alone."""
         return sum(document.words for document in self.by_author.get(author, ()))
 
     def sample(self, author: str, words: int) -> list[Document]:
-        """Texts enough to draw `words` from."""
+        """Picks enough of an author's texts to draw `words` from."""
         texts = self.by_author[author]
         enough = sum(total < 2 * words for total in accumulate(document.words for document in texts)) + 1
         return texts[: max(enough, FEWEST_SAMPLED)]
@@ -77,6 +74,7 @@ class SoloTexts:
 
 
 def too_little(words: dict[str, int]) -> str | None:
+    """Says which authors have too few words written alone, if any has."""
     lacking = [f"{name} ({count} words)" for name, count in words.items() if count < FEWEST_SOLO_WORDS]
     if not lacking:
         return None
@@ -84,6 +82,7 @@ def too_little(words: dict[str, int]) -> str | None:
 
 
 def require_two(names: Sequence[str]) -> None:
+    """Refuses an --authors that names only one person."""
     if len(set(map(author_key, names))) == 1:
         raise InputError(f"--authors needs two names or more, as in --authors A,B; it has only {names[0]!r}")
 
