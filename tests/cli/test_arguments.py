@@ -23,7 +23,7 @@ from tests.corpora import write
         ("run corpus --out out --config corpus/A_one.txt", "not valid TOML"),
         ("run corpus --out out --labels missing.csv", "missing.csv"),
         ("run corpus --out out --set markers.function_words=missing.txt", "missing.txt"),
-        ("attribute corpus/A_one.txt --from out", "holds no models"),
+        ("attribute corpus/A_one.txt --from out", "holds no result"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(arguments, cause, tmp_path, monkeypatch, capsys):

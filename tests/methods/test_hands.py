@@ -55,6 +55,14 @@ def test_one_writer_is_one_hand_unless_two_are_asked_for(writer):
     assert (free.hands, told.hands) == (1, 2) and 0 < free.chance == told.chance < 0.2
 
 
+def test_a_change_of_subject_is_one_hand():
+    model, subjects = population_model(), np.repeat(["ship harbour storm", "judge jury trial"] * 2, 10)
+    windows = streams(
+        f"{prose('Hand 1', n, 300)} {subject}. {subject}." for n, subject in enumerate(subjects)
+    )
+    assert count_hands(windows, whitened_windows(windows, model), model, None).hands == 1
+
+
 def test_with_no_reference_it_is_never_sure():
     one, two = (counted(np.repeat(hands, 20), reference=False) for hands in ([0, 0], [0, 1]))
     assert 0.1 < one.chance < 0.5 < two.chance < 0.9 and one.hands == 1 < two.hands

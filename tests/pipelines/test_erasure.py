@@ -10,7 +10,6 @@ import pytest
 
 import stylo_spark
 from stylo_spark.stages.fitted import Fitted
-from stylo_spark.store.arrays import load_arrays
 from stylo_spark.store.cache import key_of
 from stylo_spark.store.damage import check
 from stylo_spark.store.pruning import prune
@@ -28,13 +27,10 @@ def secret(author):
 def contents(file):
     if file.suffix == ".parquet":
         return repr(pq.read_table(file).to_pydict())
-    if re.search(r"\.(space-\d|population)\.", file.name):
-        # Their numbers are millions, and hold no word.
-        return repr(
-            [each.to_pylist() for each in load_arrays(str(file)).values() if isinstance(each, pa.Array)]
-        )
     if file.suffix == ".arrow":
-        return repr(pa.ipc.open_file(file).read_all().to_pydict())
+        # The numbers are millions, and could show none of the traces.
+        columns = pa.ipc.open_file(file).read_all().columns
+        return repr([each.to_pylist() for each in columns if re.search("string|binary", str(each.type))])
     return file.read_text()
 
 
@@ -102,7 +98,7 @@ def spelled(out):
     ids=["a common word", "a rare word", "a word of one passage"],
 )
 def test_no_model_keeps_a_word_or_a_piece_of_a_word_of_a_removed_text(tmp_path, word, every, trace):
-    """The models would be kept however much changed, and the Deltas' vocabulary is too small to notice."""
+    """The models would be kept however much changed. Only their markers can call for new ones."""
     settings = {"models.vocabulary": 100 if every == 20 else 700, "models.refit_share": 9}
     words = prose("Ames", "secret", 2600).split(" ")
     words[::every] = [word] * len(words[::every])

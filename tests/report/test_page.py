@@ -95,10 +95,10 @@ def test_the_maps_shares_of_variance_count_the_axes_that_are_not_stored(tmp_path
     counts = np.random.default_rng(3).poisson(20, (70, 90))
     tables = attributed([(f"{n}.txt", None, None, None) for n in range(70)])
     for row, point, spread in zip(
-        tables["styles"], *style_coordinates(Tally.of(csr_array(counts))), strict=True
+        tables["styles"], *style_coordinates(Tally(csr_array(counts), counts.sum(axis=1))), strict=True
     ):
         row |= {"coordinates": point.tolist(), "spread": spread}
-    scores = normalize(scale(counts / counts.sum(axis=1, keepdims=True)))
+    scores = normalize(scale(np.sqrt(counts / counts.sum(axis=1, keepdims=True))))
     expected = PCA().fit(scores).explained_variance_ratio_[:2]
     assert page_of(tmp_path, tables).data["styles"]["shares"] == pytest.approx(expected, rel=1e-3)
 
