@@ -42,7 +42,7 @@ def counted(hands, given=None, reference=True):
 
 @pytest.mark.parametrize("hands", [2, 3, 4])
 def test_the_hands_are_counted_and_placed(hands):
-    truth = np.repeat(np.tile(range(hands), 2), 10)
+    truth = np.repeat(np.tile([2, 3, 4, 5][:hands], 2), 10)
     count = counted(truth)
     assert (count.hands, count.chance > 0.5) == (hands, True)
     given = count.division.members.argmax(axis=1)

@@ -57,7 +57,7 @@ def test_a_closed_set_has_no_strangers_unless_the_label_is_one():
 @pytest.mark.parametrize("floor", [0.0, 0.25])
 def test_a_sole_candidate_of_a_closed_set_is_certain_whatever_the_genre(floor):
     found = one([0.05, 9], [1, 0], closed=True, floors=floor)
-    assert (found.probability, found.closed_probability, found.reason) == (1, 1, NAMED)
+    assert (found.probability, found.closed_probability, found.reason) == pytest.approx((1, 1, NAMED))
 
 
 def test_an_author_who_is_no_candidate_is_one_of_the_strangers():

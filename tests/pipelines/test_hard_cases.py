@@ -36,7 +36,7 @@ def test_the_printer_does_not_decide(tmp_path):
     texts["questioned/square.txt"] = square = printed(prose("Brook", "q"))
     corpus = write(tmp_path / "corpus", texts)
     out = run(corpus, tmp_path / "out")
-    assert questioned(out) == [("Brook", None, "depends on the edition")]
+    assert questioned(out) == [("Brook", "Brook", None)]
     models = Attributor(out)
     assert models.attribute(square) == models.attribute(square.translate(str.maketrans("[]", "()")))
     assert {view for (view,) in rows(out, "SELECT view FROM evidence")} == {

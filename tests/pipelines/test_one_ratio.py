@@ -120,5 +120,5 @@ def test_an_out_with_an_older_model_is_fitted_again_and_serves_as_a_reference(
         Attributor(old).attribute(letter),
         [verified(verifier, name, "Cole") for name in ASKED],
     ) == expected
-    two = run(tmp_path, library(["Hale", "Ince"], 3, 1000), reference=old)
+    two = run(tmp_path, library(["Ames", "Cole"], 3, 1000), reference=old)
     assert StoredRun(str(two)).state.borrowed

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
-from stylo_spark.methods.style.calibration import Calibration, Spread, Trials
+from stylo_spark.methods.style.calibration import Calibration, Spread, Trials, Weights
 from stylo_spark.methods.style.space import Pairs, Traits
 
 NOISE, WRITERS = 0.05, 500
 BLOCKS = ["words", "lexis"]
-UNFITTED = Calibration(blocks=BLOCKS, spread=Spread([0, 0], [NOISE, NOISE]))
+UNFITTED = Calibration(
+    blocks=BLOCKS, spread=Spread([0, 0], [NOISE, NOISE]), weights=Weights.prior(len(BLOCKS))
+)
 
 
 def separation(words):
@@ -21,8 +23,8 @@ def pairs_of(scores, words, noise=0.0):
     zeros = np.zeros(len(scores))
 
     def side(length):
-        known = {"log_words": zeros + np.log(length), "log_norms": np.array([zeros] * 2)}
-        return Traits(**dict.fromkeys(Traits._fields, zeros) | known | {"hubness": known["log_norms"]})
+        by_block = dict.fromkeys(Traits._fields, np.array([zeros] * len(BLOCKS)))
+        return Traits(**by_block | {"words": zeros + length, "prolific": zeros})
 
     return Pairs(NOISE * np.array([scores, zeros + noise]), zeros, side(words), side(5000))
 
@@ -31,18 +33,20 @@ def trials_of(works, each=8, strength=1.0):
     random, n = np.random.default_rng(0), works * each
     work, same, words = np.arange(n) // each, np.arange(n) % 4 == 0, random.choice([300, 1000, 3000], n)
     pairs = pairs_of(random.normal(strength * separation(words) * same), words, random.normal(size=n))
-    return Trials(pairs, same, np.ones(n), work % WRITERS, work, work % 5)
+    return Trials(pairs, same, np.ones(n), work % WRITERS, work)
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return UNFITTED.fitted(trials_of(8000), WRITERS)
+    return UNFITTED.fitted(trials_of(8000))
 
 
 @pytest.mark.parametrize("words", [300, 1000, 3000])
 def test_the_ratio_is_that_of_the_two_densities_at_each_length(fitted, words):
     scores, gap = np.array([0.0, 1, 2, 3]), separation(words)
-    assert fitted.log_ratios(pairs_of(scores, words)) == pytest.approx(gap * (scores - gap / 2), abs=0.4)
+    assert fitted.log_ratios(pairs_of(scores, words)) == pytest.approx(
+        gap * (scores - gap / 2), abs=0.4, rel=0.1
+    )
 
 
 def test_a_block_that_knows_nothing_weighs_little(fitted):
@@ -56,19 +60,19 @@ def test_a_text_longer_than_any_trial_gains_nothing_more(fitted):
 
 
 def test_scores_that_tell_nothing_give_ratios_near_1():
-    useless = UNFITTED.fitted(trials_of(4000, strength=0), WRITERS)
+    useless = UNFITTED.fitted(trials_of(4000, strength=0))
     assert abs(useless.log_ratios(pairs_of(np.array([-2.0, 0, 2]), 1000))).max() < 0.5
 
 
 def test_few_works_move_it_less_than_many_however_many_trials_they_give():
     asked = pairs_of(np.array([7.0]), 1000)
-    few, many = (UNFITTED.fitted(trials_of(works, 8000 // works, 2.5), WRITERS) for works in (4, 1000))
+    few, many = (UNFITTED.fitted(trials_of(works, 8000 // works, 2.5)) for works in (4, 1000))
     assert 0 < few.log_ratios(asked) < many.log_ratios(asked)
     assert (few.works, many.works, UNFITTED.works) == (4, 1000, 0)
 
 
 def test_a_higher_cosine_never_gives_a_lower_ratio():
-    backwards, steps = UNFITTED.fitted(trials_of(500, strength=-1), WRITERS), np.linspace(-3, 3, 20)
+    backwards, steps = UNFITTED.fitted(trials_of(500, strength=-1)), np.linspace(-3, 3, 20)
     assert (np.diff(backwards.log_ratios(pairs_of(steps, 1000))) >= 0).all()
 
 

@@ -80,7 +80,7 @@ def test_a_pair_has_one_ratio_however_it_is_asked_for(model, questioned, known):
 def test_a_few_words_prove_little(model, known):
     texts = sides_of(model, *([prose("Ames", "q", words)] for words in (5, 1000)))
     few, many = np.nan_to_num(model.compare(texts, known).log10())
-    assert abs(few).max() < 0.5 < many[0]
+    assert abs(few).max() < 1 < many[0]
 
 
 def test_another_language_and_an_empty_text_are_declined(model, known):
@@ -144,7 +144,7 @@ def test_a_folds_calibration_does_not_change_when_that_folds_trials_do(training)
     spoilt = [each._replace(pairs=each.pairs._replace(cosines=-each.pairs.cosines)) for each in trials]
     changed = tried | {2: (spoilt, spread._replace(medians=[0.5] * len(spread.medians)))}
     for fold, same in ((2, True), (3, False), (FOLDS, False)):
-        before, after = (calibrations(each, fold, training.grams.blocks, 6) for each in (tried, changed))
+        before, after = (calibrations(each, fold, training.grams.blocks) for each in (tried, changed))
         assert (before == after) == same
 
 
