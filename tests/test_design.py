@@ -35,7 +35,7 @@ def test_a_family_and_a_method_are_one_file_and_one_line_each(tmp_path):
         (package / path).write_text(code)
         name, module = re.findall(r"^class (\w+)", code, re.MULTILINE)[-1], path[:-3].replace("/", ".")
         listed = re.sub(
-            r"(?m)^(_ALL\b.*\[)$",
+            r"(?m)^(_ALL\b.* = \[)",
             rf"from stylo_spark.{module} import {name}\n\1{name},",
             (package / registry).read_text(),
         )

@@ -42,11 +42,15 @@ def counted(hands, given=None, reference=True):
 
 @pytest.mark.parametrize("hands", [2, 3, 4])
 def test_the_hands_are_counted_and_placed(hands):
-    truth = np.repeat(np.tile([2, 3, 4, 5][:hands], 2), 10)
+    truth = np.repeat(np.tile(14 + np.arange(hands), 2), 10)
     count = counted(truth)
     assert (count.hands, count.chance > 0.5) == (hands, True)
     given = count.division.members.argmax(axis=1)
     assert (np.equal.outer(given, given) == np.equal.outer(truth, truth)).mean() > 0.95
+
+
+def test_four_hands_are_not_taken_for_one_when_two_mixtures_of_them_look_alike():
+    assert counted(np.repeat(np.tile([10, 11, 12, 13], 2), 10)).hands > 1
 
 
 @pytest.mark.parametrize("writer", [1, 2, 3])
