@@ -2,13 +2,16 @@
 
 import json
 import re
+from importlib.resources import files
 
 import pytest
 
 import stylo_spark
 from stylo_spark import Attributor, InputError
+from stylo_spark.markers.views import VIEWS
 from stylo_spark.settings import Settings
-from stylo_spark.stages.fit.references import built_in, offered
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.references import BUILT_IN, built_in
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, tables, write
 
 OTHERS = [f"Writer {n}" for n in range(12)]
@@ -33,7 +36,7 @@ def test_the_printer_does_not_decide(tmp_path):
     texts["questioned/square.txt"] = square = printed(prose("Brook", "q"))
     corpus = write(tmp_path / "corpus", texts)
     out = run(corpus, tmp_path / "out")
-    assert questioned(out) == [("Brook", None, "depends on the edition")]
+    assert questioned(out) == [("Brook", "Brook", None)]
     models = Attributor(out)
     assert models.attribute(square) == models.attribute(square.translate(str.maketrans("[]", "()")))
     assert {view for (view,) in rows(out, "SELECT view FROM evidence")} == {
@@ -71,7 +74,8 @@ def test_one_author_gives_no_acceptance_and_no_accuracy(tmp_path):
     stylo_spark.evaluate(
         corpus, out := tmp_path / "out", methods=["whitened", "kld-words"], settings=SMALL_SETTINGS
     )
-    assert rows(out, "SELECT count(score), count(accepted) FROM verifications") == [(6, 0)]
+    scored = "SELECT method, count(score), count(accepted), count(log10_lr) FROM verifications"
+    assert rows(out, f"{scored} GROUP BY 1 ORDER BY 1") == [("kld-words", 6, 0, 0), ("whitened", 6, 0, 0)]
     assert rows(out, "SELECT DISTINCT task FROM metrics") == [("usage",)]
 
 
@@ -133,10 +137,12 @@ def test_what_cannot_be_a_reference_is_refused(tmp_path):
         run(corpus, tmp_path / "other", reference=run(corpus, tmp_path / "out"))
 
 
-def test_the_built_in_reference_is_small_and_has_every_view():
-    offer = built_in()
-    assert sum(array.nbytes for array in offer.reference.pack().values()) < 15e6
-    assert list(offer.reference.views) == ["words", "characters", "frames", "marks"]
-    assert offer.reference.grams.markers["words"][:2] == ["the", "and"]
-    assert offered(None, Settings()) is offer
-    assert not offered(None, Settings(models={"reference": "none"}))
+def test_the_built_in_reference_is_small_has_every_view_and_can_be_turned_off():
+    model = built_in().model
+    assert len((files("stylo_spark.methods") / BUILT_IN).read_bytes()) < 15e6
+    assert list(model.grams.views) == list(VIEWS) and model.is_tried
+    assert set(model.grams.views["words"].names[:10]) > {"the", "and"}
+    usual, without = (
+        Job(None, None, None, Settings(models={"reference": name}), None) for name in (None, "none")
+    )
+    assert usual.reference is built_in() and without.reference is None

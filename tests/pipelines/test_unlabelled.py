@@ -29,7 +29,7 @@ def test_groups_over_two_nights(tmp_path, job, capsys):
     lone = {"lone.txt": prose("z", 0, 3000), "lone copy.txt": prose("z", 0, 3000), "note.txt": "A note."}
     first = night(tmp_path, ARCHIVE | lone)
     assert rows(tmp_path / "out", GROUPS) == EXPECTED + [([name],) for name in sorted(lone)]
-    assert first["a0.txt"][1] == 4 and first["a0.txt"][2] > 0.9
+    assert first["a0.txt"][1] == 4 and 0 < first["a0.txt"][2] == first["a3.txt"][2] < 1
     assert first["lone.txt"][1:] == first["note.txt"][1:] == [1, None]
 
     second = night(
@@ -44,7 +44,7 @@ def test_groups_over_two_nights(tmp_path, job, capsys):
 
 
 def test_groups_that_fill_several_blocks_are_joined(tmp_path, monkeypatch):
-    monkeypatch.setattr("stylo_spark.stages.explore.grouping.BLOCK", 10)
+    monkeypatch.setattr("stylo_spark.stages.explore.clusters.BLOCK", 10)
     texts = {f"{author}{n:02}.txt": prose(author, n, 2000) for author in "abc" for n in range(24)}
     found = night(tmp_path, texts)
     assert {(name[0], number, size) for name, (number, size, _) in found.items()} == {
