@@ -15,13 +15,13 @@ from stylo_spark.settings import Input
 from stylo_spark.store import files
 
 
-class Sides(NamedTuple):
+class Case(NamedTuple):
     case: str
     known: Sequence[str]
     questioned: str
 
 
-def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input) -> Iterator[Sides]:
+def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input) -> Iterator[Case]:
     """Sets each questioned text against the known ones, which it is not one of even if in their folder."""
     for path in known:
         if files.absolute(path) in map(files.absolute, questioned):
@@ -36,10 +36,10 @@ def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input
         found = list(read_texts(path, settings))
         for each in found:
             name = f"{path}: {each.doc_id}" if len(found) > 1 and isinstance(each, Text) else path
-            yield Sides(files.printable(name), texts, _text(each))
+            yield Case(files.printable(name), texts, _text(each))
 
 
-def listed_cases(path: str, settings: Input) -> Iterator[Sides]:
+def listed_cases(path: str, settings: Input) -> Iterator[Case]:
     """Reads the cases in a file of rows, or in a folder."""
     url = files.absolute(path)
     return _rows(url, settings) if files.stat(url) else _folders(url, settings)
@@ -54,7 +54,7 @@ def _text(found: Text | Reject) -> str:
     return ""
 
 
-def _folders(url: str, settings: Input) -> Iterator[Sides]:
+def _folders(url: str, settings: Input) -> Iterator[Case]:
     cases: dict[str, dict[str, list[str]]] = defaultdict(lambda: {"known": [], "unknown": []})
     for entry in sorted(files.walk(url)):
         folder, _, name = entry.path.rpartition("/")
@@ -71,10 +71,10 @@ def _folders(url: str, settings: Input) -> Iterator[Sides]:
         known, unknown = (
             [_text(text) for file in each for text in read_texts(file, settings)] for each in sides.values()
         )
-        yield Sides(case, known, "\n\n".join(unknown))
+        yield Case(case, known, "\n\n".join(unknown))
 
 
-def _rows(url: str, settings: Input) -> Iterator[Sides]:
+def _rows(url: str, settings: Input) -> Iterator[Case]:
     with files.open_file(url) as file:
         lines = io.BufferedReader(file)  # type: ignore[type-var]
         for number, line in enumerate(iter(lambda: lines.readline(2 * settings.max_text_bytes), b""), 1):
@@ -85,7 +85,7 @@ def _rows(url: str, settings: Input) -> Iterator[Sides]:
                 known, questioned = pair = row["pair"]
                 if not isinstance(pair, list) or not all(isinstance(text, str) for text in pair):
                     raise TypeError
-                yield Sides(str(row["id"]), [as_counted(known)], as_counted(questioned))
+                yield Case(str(row["id"]), [as_counted(known)], as_counted(questioned))
             except (ValueError, TypeError, KeyError, AttributeError):
                 raise InputError(
                     f'{url}, line {number}: it must be JSON like {{"id": ..., "pair": [TEXT, TEXT]}}'

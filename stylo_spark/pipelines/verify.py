@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stylo_spark.configuration import read_settings
-from stylo_spark.corpus.cases import Sides, listed_cases, named_cases
+from stylo_spark.corpus.cases import Case, listed_cases, named_cases
 from stylo_spark.dedup.sides import own_words
 from stylo_spark.errors import InputError
 from stylo_spark.markers.counting import Counter
@@ -159,13 +159,13 @@ def verify(
     if not (asked and theirs) if cases is None else asked or theirs:
         raise InputError("give FILE with --known, or else --cases")
     verifier, reading = Verifier(reference), read_settings(None, settings or {}).input
-    found: Iterable[Sides] = (
+    found: Iterable[Case] = (
         named_cases(asked, theirs, reading) if cases is None else listed_cases(os.fspath(cases), reading)
     )
     results = []
     with stage("verify", None) as advance:
-        for sides in found:
-            results.append(verifier.verify(sides.questioned, sides.known, case=sides.case))
+        for each in found:
+            results.append(verifier.verify(each.questioned, each.known, case=each.case))
             advance(1)
     if not results:
         raise InputError(f"{cases or ' '.join(asked)} has no cases")

@@ -33,8 +33,8 @@ def find_groups(log10_ratios: F64, n: int) -> Grouping:
     ratios = np.nan_to_num(log10_ratios + log10_ratios.T) / 2
     tree = linkage(squareform(ratios.max() - ratios, checks=False), "average")
     branches, sizes = tree[:, :2].astype(int), np.append(np.ones(len(ratios)), tree[:, 3])
-    # The pairs between two branches are far from independent, so they count as the root of their number.
-    evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * np.sqrt(sizes[branches].prod(axis=1))
+    # Every pair between two branches counts, so large ones join at a lower mean than lone texts do.
+    evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * sizes[branches].prod(axis=1)
     # The more items are searched, the less likely any two are to share a writer.
     odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / PARTNERS / KINSHIP))
     top = np.arange(len(odds))

@@ -91,12 +91,13 @@ def decide(
     is_open = ~(settings.closed & ((known == NOBODY) | candidates[rows, known]))
     among, stranger = np.where(best == NOBODY, np.nan, fitting + lacking), is_open * (anyone + double)
     total = among + stranger
+    an_outsider = is_open & ((likelihoods * ~allowed).max(axis=1) > model.population.writers)
     reasons = [
         (short, TOO_SHORT),
         (best == NOBODY, TOO_SMALL),
         (first / total >= settings.threshold, NAMED),
         ((ratios.printed & candidates).any(axis=1), EDITION),
-        (ratios.unlike[rows, best] | (lacking > fitting), ANOTHER_KIND),
+        (ratios.unlike[rows, best] | ((lacking > fitting) & ~an_outsider), ANOTHER_KIND),
         (is_open & (anyone > among), NO_FIT),
         (second >= CLOSE * first, TOO_CLOSE),
         (first / (total - is_open * double) >= settings.threshold, FEW_RIVALS),

@@ -8,20 +8,22 @@ the parts differ as two of the candidates do.
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import expit
 
-from stylo_spark.markers.ragged import equal_parts, spans, starts_of, turns
+from stylo_spark.markers.ragged import equal_parts, starts_of, turns
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import Grams
 from stylo_spark.methods.features.tally import Features
-from stylo_spark.methods.paragraphs.hands.count import FEWEST_WINDOWS
+from stylo_spark.methods.paragraphs.hands.count import FEWEST_WINDOWS, gap
 from stylo_spark.methods.paragraphs.hands.division import divide
 from stylo_spark.methods.paragraphs.hands.windows import by_paragraph, overlap_of, whitened_windows
 from stylo_spark.methods.paragraphs.markov import Segmentation
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.style.constants import HIDDEN_HAND_ODDS, SECOND_OPINION
+from stylo_spark.methods.style.constants import HIDDEN_HAND_ODDS, SECOND_OPINION, WIDEST_LEAN
 from stylo_spark.methods.style.loans import is_familiar
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS
@@ -34,10 +36,10 @@ WINDOW_TOKENS, MOST_WINDOWS = 300, 4000
 
 def streams_of(passages: Paragraphs) -> Streams:
     """Cuts the tagger's tokens again as the views' are. Their capitals and spaces are lost."""
-    types = Tokenizer().streams([word for word, _ in passages.types])
-    chosen = spans(types.lengths, passages.tokens)
-    lengths = np.bincount(passages.rows, types.lengths[passages.tokens], len(passages)).astype(np.int64)
-    return Streams(types.vocabulary, types.tokens[chosen], types.forms[chosen], lengths)
+    words = pa.array([word for word, _ in passages.types], pa.string()).take(passages.tokens)
+    offsets = np.searchsorted(passages.rows, np.arange(len(passages) + 1))
+    joined = pc.binary_join(pa.LargeListArray.from_arrays(offsets, words), " ")
+    return Tokenizer().streams(pc.replace_substring_regex(joined, r" (n't|'\pL)", r"\1").to_pylist())
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,15 @@ class Review:
         doubt = SECOND_OPINION * expit(leans.max()) * np.clip(5 * shares[chief] - 3.5, 0, 1)
         doubted = found.mixed(Segmentation.sole(int(leans.argmax()), found), doubt)
 
-        division = divide(whitened_windows(windows, self.model), 2)
+        division = divide(vectors := whitened_windows(windows, self.model), 2)
         hand = division.members.argmax(axis=1)
-        if np.bincount(hand, minlength=2).min() < FEWEST_WINDOWS:
+        fewest = np.bincount(hand, minlength=2).min()
+        if fewest < FEWEST_WINDOWS or gap(vectors, division.members) <= 0:
             return doubted
+        # A lean grows with length, so the parts are compared at one length.
+        even = np.flatnonzero(turns(hand) * fewest % np.bincount(hand)[hand] < fewest)
         # Half of this is the log ratio of the two parts' being those authors', if the text's lean is unknown.
-        (contrasts,) = np.diff(self._leans(windows.joined_by(hand), chief), axis=0)
+        (contrasts,) = np.diff(self._leans(windows.take(even).joined_by(hand[even]), chief), axis=0)
         if (other := int(np.abs(contrasts).argmax())) == chief:
             return doubted
         overlap = overlap_of(rows.lengths, starts_of(windows.lengths))
@@ -103,12 +108,8 @@ class Review:
         absorbed = np.clip(
             1.5 - 2 * shares[other] / divided.plausible_shares[:, other].mean().clip(1e-9), 0, 1
         )
-        import os
-
-        os.environ.get("DBG") and open("/tmp/dbg", "a").write(
-            f"{self.model.population.writers} {shares.max():.2f} lean {leans.max():.1f} contrast {abs(contrasts[other]):.1f} absorbed {absorbed:.2f} {np.bincount(hand)}\n"
-        )
-        return doubted.mixed(divided, absorbed * expit(abs(contrasts[other]) / 2 + np.log(HIDDEN_HAND_ODDS)))
+        evidence = abs(contrasts[other]) / 2 / max(1, -leans[other] / WIDEST_LEAN)
+        return doubted.mixed(divided, absorbed * expit(evidence + np.log(HIDDEN_HAND_ODDS)))
 
     def _leans(self, texts: Streams, chief: int) -> Array:
         """For each text, each author's log ratio less the chief one's."""

@@ -1,7 +1,7 @@
 """Writes the table `clusters`: the texts that have no author, grouped by hand.
 
 The neighbour lists sort the texts into blocks, and a task groups one block. Further rounds do the same with
-the groups, since one hand's texts may have filled several blocks, and several texts say more than one.
+the groups, since one hand's texts may have filled several blocks.
 """
 
 from collections.abc import Iterator
@@ -37,7 +37,8 @@ from stylo_spark.store.results import Result
 LINKS = 3  # of each text's neighbours
 TRIED_TEXTS = 40  # against a model that was fitted to others
 BLOCK, MOST_ROUNDS = 800, 3
-DELEGATES = 16  # texts that stand for a group in a later round
+CERTAIN = 100  # a log ratio above any that a model gives
+DELEGATES = 4  # texts that stand for a group in a later round
 
 
 @dataclass(frozen=True)
@@ -117,11 +118,13 @@ def group_texts(
         item[texts] = own
         one, other = item[links.texts], item[links.neighbours]
         usable = (one != NOBODY) & (other != NOBODY) & (one != other)
-        block = blocks_of(len(firsts), (one[usable], other[usable]), links.distances[usable], BLOCK)
+        delegates = texts[turns(own) < DELEGATES]
+        most = BLOCK * len(firsts) // len(delegates)
+        block = blocks_of(len(firsts), (one[usable], other[usable]), links.distances[usable], most)
 
         given = engine.broadcast(Round(item, block))
-        tasks = catalog.shard_tasks(texts[turns(own) < DELEGATES], engine.partitions)
-        steps, finish = [partial(_profiles, shared, model, given)], partial(_group_block, model, len(firsts))
+        tasks = catalog.shard_tasks(delegates, engine.partitions)
+        steps, finish = [partial(_profiles, shared, model, given)], partial(_group_block, model, len(texts))
         leader, chance = np.arange(len(firsts)), np.ones(len(firsts))
         for items, found in engine.shuffle("groups", tasks, steps, finish, int(block.max()) + 1):
             leader[items], chance[items] = items[first_with_same(found.group)], found.support
@@ -129,7 +132,7 @@ def group_texts(
         # A group is no surer than any of its parts.
         np.minimum.at(chance, leader, support[texts[firsts]])
         group[texts], support[texts] = texts[firsts[leader[own]]], chance[leader[own]]
-        if np.array_equal(leader, np.arange(len(firsts))):
+        if not block.any() or np.array_equal(leader, np.arange(len(firsts))):
             break
     return Grouping(group, support)
 
@@ -146,12 +149,12 @@ def _profiles(
 def _group_block(
     model: Broadcast[StyleModel], n: int, _block: int, pieces: list[tuple[Rows, Features]]
 ) -> tuple[Rows, Grouping]:
-    items, item = np.unique(np.concatenate([items for items, _ in pieces]), return_inverse=True)
-    sums = {
-        family: tally.sum_by(item, len(items))
-        for family, tally in stack([each for _, each in pieces]).items()
-    }
-    return items, find_groups(model.value.compare(sums).log10(), n)
+    item = np.concatenate([items for items, _ in pieces])
+    order = np.argsort(item, kind="stable")
+    ratios, item = model.value.compare(take(stack([each for _, each in pieces]), order)).log10(), item[order]
+    found = find_groups(np.where(item[:, None] == item, CERTAIN, ratios), n)
+    items, firsts = np.unique(item, return_index=True)
+    return items, Grouping(found.group[firsts], found.support[firsts])
 
 
 def _previous_numbers(previous: Result | None, ids: pa.Array) -> Rows:

@@ -37,11 +37,11 @@ def count_hands(windows: Streams, vectors: Array, model: StyleModel | None, give
     if given:
         return Count(given, chance, divide(vectors, given) if given > 2 else division)
     hands = 1 + (chance > 0.5)
-    while 1 < hands < min(MOST_HANDS, len(vectors) // FEWEST_WINDOWS):
-        finer = divide(vectors, hands + 1)
-        if _chance(windows, vectors, finer, model) <= 0.5:
+    for more in range(3, min(MOST_HANDS, len(vectors) // FEWEST_WINDOWS) + 1):
+        # Three are tried even if two fail, since two mixtures of several hands can look alike.
+        if (found := _chance(windows, vectors, finer := divide(vectors, more), model)) <= 0.5:
             break
-        hands, division = hands + 1, finer
+        hands, chance, division = more, max(chance, found), finer
     return Count(hands, chance, division)
 
 
@@ -58,8 +58,11 @@ def _chance(windows: Streams, vectors: Array, division: Division, model: StyleMo
         if np.isfinite(nearest := (ratios + ratios.T)[between if sizeable else 0].max() / 2):
             return float(np.clip(1 / (1 + ONE_HAND_ODDS * 10**nearest), ALIKE_HANDS, 1 - ALIKE_HANDS))
     # With no ratio, there is only the gap between the parts.
+    return float(np.clip(sizeable * expit((gap(vectors, members) - GAP) / GAP_SPREAD), *UNVOUCHED_CHANCES))
+
+
+def gap(vectors: Array, members: Array) -> float:
+    """Gives the squared distance between the two nearest parts, less what a search finds in noise."""
     means, _ = Products(vectors, NEAR).means(members)
-    gap = (means.diagonal()[:, None] + means.diagonal() - 2 * means)[between].min() - CHOSEN_GAP / len(
-        members
-    )
-    return float(np.clip(sizeable * expit((gap - GAP) / GAP_SPREAD), *UNVOUCHED_CHANCES))
+    gaps = (means.diagonal()[:, None] + means.diagonal() - 2 * means)[np.triu_indices(len(means), 1)]
+    return float(gaps.min() - CHOSEN_GAP / len(members))
