@@ -80,3 +80,9 @@ def test_no_two_classes_have_one_name():
     trees = (ast.parse(file.read_text()) for file in (ROOT / "stylo_spark").rglob("*.py"))
     names = Counter(node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
     assert [name for name, uses in names.items() if uses > 1] == []
+
+
+def test_every_public_function_says_what_it_does():
+    trees = [ast.parse(path.read_text()) for path in (ROOT / "stylo_spark").rglob("*.py")]
+    functions = [node for tree in trees for node in tree.body if isinstance(node, ast.FunctionDef)]
+    assert [each.name for each in functions if each.name[0] != "_" and not ast.get_docstring(each)] == []

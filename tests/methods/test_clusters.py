@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylo_spark.methods.answers.clusters import blocks_of, find_groups, numbered
-from stylo_spark.methods.style.constants import PARTNERS
+from stylo_spark.methods.style.constants import KINSHIP
 
 
 def together(labels):
@@ -34,14 +34,13 @@ def test_a_declined_ratio_joins_nothing():
 @given(st.integers(0, 10_000), st.integers(2, 12))
 def test_groups_and_their_support_against_plain_average_linkage(seed, n):
     ratios = np.random.default_rng(seed).uniform(-2, 4, (n, n))
-    odds = (ratios + ratios.T) / 2 - np.log10(1 + n / PARTNERS)
+    evidence, prior = (ratios + ratios.T) / 2 - np.log10(KINSHIP), np.log10(1 + n / KINSHIP)
     parts, group, support = [[i] for i in range(n)], np.arange(n), np.ones(n)
     while len(parts) > 1:
-        alike, a, b = max((odds[np.ix_(a, b)].mean(), a, b) for a in parts for b in parts if a < b)
-        if alike < 0:
-            break
+        _, a, b = max((evidence[np.ix_(a, b)].mean(), a, b) for a in parts for b in parts if a < b)
         parts = [part for part in parts if part not in (a, b)] + [a + b]
-        group[a + b], support[a + b] = group[a[0]], support[a[0]] * support[b[0]] / (1 + 10**-alike)
+        if (odds := evidence[np.ix_(a, b)].sum() - prior) > 0:
+            group[a + b], support[a + b] = a[0], 1 / (1 + 10**-odds)
     found = find_groups(ratios, n)
     assert (together(found.group) == together(group)).all()
     np.testing.assert_allclose(found.support, support)

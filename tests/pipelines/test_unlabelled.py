@@ -29,7 +29,7 @@ def test_groups_over_two_nights(tmp_path, job, capsys):
     lone = {"lone.txt": prose("z", 0, 3000), "lone copy.txt": prose("z", 0, 3000), "note.txt": "A note."}
     first = night(tmp_path, ARCHIVE | lone)
     assert rows(tmp_path / "out", GROUPS) == EXPECTED + [([name],) for name in sorted(lone)]
-    assert first["a0.txt"][1] == 4 and 0 < first["a0.txt"][2] == first["a3.txt"][2] < 1
+    assert first["a0.txt"][1] == 4 and 0.75 < first["a0.txt"][2] == first["a3.txt"][2] <= 1
     assert first["lone.txt"][1:] == first["note.txt"][1:] == [1, None]
 
     second = night(

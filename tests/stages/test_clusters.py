@@ -29,7 +29,7 @@ def test_each_writers_texts_make_one_group_whatever_the_size_of_a_block(staged, 
     texts, writer, (group, support) = grouped(staged)
     np.testing.assert_array_equal(group[texts], texts[np.equal.outer(writer, writer).argmax(axis=1)])
     np.testing.assert_array_equal(support, support[group])
-    assert 0 < support[texts].min() <= support[texts].max() < 1
+    assert 0.5 < support[texts].min() <= support[texts].max() <= 1
     labelled = staged.catalog.labelled
     np.testing.assert_array_equal(group[labelled], labelled)
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import squareform
 from scipy.special import expit
 
 from stylo_spark.kernels.compiled import F64, Rows
-from stylo_spark.methods.style.constants import KINSHIP, PARTNERS
+from stylo_spark.methods.style.constants import KINSHIP
 from stylo_spark.methods.style.model import StyleModel
 
 
@@ -23,7 +23,7 @@ class Grouping(NamedTuple):
 
 def can_group(model: StyleModel, n: int) -> bool:
     """Tells whether the model has writers enough for a ratio that outweighs the prior among n texts."""
-    return model.population.writers * (model.population.writers - 1) * PARTNERS > n
+    return model.population.writers * (model.population.writers - 1) > n
 
 
 def find_groups(log10_ratios: F64, n: int) -> Grouping:
@@ -35,8 +35,8 @@ def find_groups(log10_ratios: F64, n: int) -> Grouping:
     branches, sizes = tree[:, :2].astype(int), np.append(np.ones(len(ratios)), tree[:, 3])
     # Every pair between two branches counts, so large ones join at a lower mean than lone texts do.
     evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * sizes[branches].prod(axis=1)
-    # The more items are searched, the less likely any two are to share a writer.
-    odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / PARTNERS / KINSHIP))
+    # An item is expected to share its writer with about one of the n.
+    odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / KINSHIP))
     top = np.arange(len(odds))
     for node in top[: len(ratios) - 1 : -1].tolist():
         if odds[top[node]] > 0:

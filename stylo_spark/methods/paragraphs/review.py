@@ -23,7 +23,7 @@ from stylo_spark.methods.paragraphs.hands.division import divide
 from stylo_spark.methods.paragraphs.hands.windows import by_paragraph, overlap_of, whitened_windows
 from stylo_spark.methods.paragraphs.markov import Segmentation
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
-from stylo_spark.methods.style.constants import HIDDEN_HAND_ODDS, SECOND_OPINION, WIDEST_LEAN
+from stylo_spark.methods.style.constants import HIDDEN_HAND_ODDS, NEARLY_ALL, SECOND_OPINION, WIDEST_LEAN
 from stylo_spark.methods.style.loans import is_familiar
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS
@@ -78,7 +78,7 @@ class Review:
 
         # If the chain gives one author nearly all, and the ratios favour another, it may be wholly theirs.
         (leans,) = np.where(candidates == chief, -np.inf, self._leans(rows.whole(), chief))
-        doubt = SECOND_OPINION * expit(leans.max()) * np.clip(5 * shares[chief] - 3.5, 0, 1)
+        doubt = SECOND_OPINION * expit(leans.max()) * max(0, shares[chief] - NEARLY_ALL) / (1 - NEARLY_ALL)
         doubted = found.mixed(Segmentation.sole(int(leans.argmax()), found), doubt)
 
         division = divide(vectors := whitened_windows(windows, self.model), 2)
@@ -105,9 +105,7 @@ class Review:
             np.where(named.any(axis=0), logs @ named, logs.min(axis=1, keepdims=True)),
         )
         # Where the chain has found that author itself, its paragraphs are finer than these windows.
-        absorbed = np.clip(
-            1.5 - 2 * shares[other] / divided.plausible_shares[:, other].mean().clip(1e-9), 0, 1
-        )
+        absorbed = max(0, 1 - shares[other] / divided.plausible_shares[:, other].mean().clip(1e-9))
         evidence = abs(contrasts[other]) / 2 / max(1, -leans[other] / WIDEST_LEAN)
         return doubted.mixed(divided, absorbed * expit(evidence + np.log(HIDDEN_HAND_ODDS)))
 

@@ -31,12 +31,12 @@ OUT_OF_GENRE = 0.1  # the lowest ratio for a writer who is not known for the gen
 # Priors and wording. The verdicts' prior is the setting `verdicts.strangers`.
 CLOSE = 1 / 3  # A runner-up with this share of the best author's chance makes it too close to call.
 KINSHIP = 2  # For groups: a mean ratio that two writers of one kind may reach, however many texts they have.
-PARTNERS = 1  # For groups: with how many others a text is expected to share a writer.
 # For `hands`: the odds on one writer. They are low, as a text's parts share a subject, whoever wrote them.
 ONE_HAND_ODDS = 0.15
 ALIKE_HANDS = 0.05  # Collaborators may write alike, and one writer in two manners, so no count is surer.
 HIDDEN_HAND_ODDS = 0.01  # For `coauthors`: the odds that the chain has missed one of the candidates.
 WIDEST_LEAN = 25  # a natural log ratio that no trial shows. Beyond it, a text's leans are scaled down.
+NEARLY_ALL = 0.7  # From this share of a text, the chain may have given it all to the wrong author.
 SECOND_OPINION = 0.6  # Where the two opinions name different authors, neither is much the better.
 
 # `hands` with no comparable reference has no ratio. It takes the squared gap between the parts, at which

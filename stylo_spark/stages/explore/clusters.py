@@ -119,7 +119,7 @@ def group_texts(
         one, other = item[links.texts], item[links.neighbours]
         usable = (one != NOBODY) & (other != NOBODY) & (one != other)
         delegates = texts[turns(own) < DELEGATES]
-        most = BLOCK * len(firsts) // len(delegates)
+        most = max(2, BLOCK * len(firsts) // len(delegates))
         block = blocks_of(len(firsts), (one[usable], other[usable]), links.distances[usable], most)
 
         given = engine.broadcast(Round(item, block))

@@ -28,6 +28,7 @@ class Products:
         self._near_pairs = diags_array([np.ones(n - abs(k)) for k in offsets], offsets=offsets)
 
     def times(self, weights: Array) -> Array:
+        """Multiplies the table of products by these weights."""
         return self._vectors @ (self._vectors.T @ weights.astype(np.float32)) - self._near_products @ weights
 
     def pairs(self, weights: Array) -> Array:
