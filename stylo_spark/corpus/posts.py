@@ -16,7 +16,7 @@ _BBCODE = re.compile(
 )
 _FENCED = re.compile(r"```(?:[^`]|`(?!``))*+```|^~~~\w*\n(?:(?!~~~).*\n)*+~~~$", re.M)
 # A backtick also serves as an apostrophe, and opens `an old-fashioned quotation'.
-_INLINE_CODE = re.compile(r" ?(?<![\w`])`(?! |(?:[a-z]+ ){4})[ -&(-_a-~]{1,100}(?<![\s.,!?])`(?![\w`])")
+_INLINE_CODE = re.compile(r"(?<![\w`])`(?! |(?:[a-z]+ ){4})[ -&(-_a-~]{1,100}(?<![\s.,!?])`(?![\w`])")
 _INDENTED = re.compile(r"(?<=\n\n)(?:(?: {4}|\t).*(?:\n|\Z))+")
 _PRE = re.compile(r"<pre\b[^<>]*>([^<]+)</pre>", re.I)
 _OF_CODE = re.compile(r"[{}=]|\w\(|<-|::|\w_\w|^\s*(?:[$#] |import \w+$|return\b)")
@@ -34,7 +34,8 @@ def post_words(text: str) -> str:
         return ""
     whole = text
     if "`" in text or "~~~" in text:
-        text = _INLINE_CODE.sub("", _FENCED.sub("", text))
+        # The marks stay: they hold the word's place in the sentence, and typing them is the writer's habit.
+        text = _INLINE_CODE.sub("``", _FENCED.sub("", text))
     if "</" in text or "[/" in text:
         text = _BBCODE.sub("", _without_blocks(text))
         text = _PRE.sub(lambda block: "\n\n" if _is_code(block[1]) else block[0], text)

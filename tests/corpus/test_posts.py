@@ -32,7 +32,6 @@ def post(one):
         f"{OWN}\n```py\nturn(wheel)\n\n> 1\n```",
         f"{OWN}\n\n    for spoke in wheel:\n        tap(spoke)\n",
         f"{OWN} [code]turn()[/code]",
-        "The wheel `turn()` is sound.",
         "The [b]wheel[/b] is [url=https://example.org]sound[/url].[img]https://example.org/a.png[/img]",
         "The [wheel](https://example.org/Wheel_(mill)) is sound.",
         "The wheel is sound https://example.org/a?b=c,d.",
@@ -62,6 +61,10 @@ def test_a_post_with_nothing_of_its_own_is_rejected(post, text):
 )
 def test_the_writers_words_stay(post, text):
     assert post(text) == text
+
+
+def test_code_in_a_sentence_leaves_its_marks(post):
+    assert post("Call `turn()`, and then `stop`.") == "Call ``, and then ``."
 
 
 def test_a_book_keeps_what_it_sets_as_quotations(one, post):

@@ -135,7 +135,9 @@ class Calibration(BaseModel):
             return self
         words = np.array([trials.pairs.questioned.words, trials.pairs.known.words])
         tried = {"least": tuple(words.min(axis=1)), "most": tuple(words.max(axis=1)), "works": works}
-        terms, mass = self.model_copy(update=tried)._terms(trials.pairs), _masses(trials, works)
+        # The fit is best near the ratio that it takes to name one of so many writers.
+        share = max(TRUE_SHARE, 1 / (1 + len(np.unique(trials.writer))))
+        terms, mass = self.model_copy(update=tried)._terms(trials.pairs), _masses(trials, works, share)
         start = np.concatenate(self.weights)
         precision = (self.weights.doubts() * (LENT_DOUBT if self.works else 1)) ** -2.0
 
@@ -143,7 +145,7 @@ class Calibration(BaseModel):
         def loss(values: tuple[float, ...]) -> tuple[float, F64, F64]:
             """The penalised logistic loss, its gradient, and Gauss and Newton's curvature."""
             logs, slopes = _forward(terms, self.weights.replaced(np.array(values)), gradient=True)
-            odds, moved = logs + logit(TRUE_SHARE), values - start
+            odds, moved = logs + logit(share), values - start
             chances = expit(odds)
             return (
                 mass @ (np.logaddexp(0, odds) - trials.same * odds) + precision @ moved**2 / 2,
@@ -176,12 +178,11 @@ class Calibration(BaseModel):
         return scores, shifts, [np.ones(()), ours, theirs, (ours + theirs) ** 2 / 8, *norms]
 
 
-def _masses(trials: Trials, works: int) -> F64:
+def _masses(trials: Trials, works: int, true_share: float) -> F64:
     """Every writer counts alike, as true author and as stranger, so that no ratio favours the prolific."""
-    mass = trials.mass * np.sqrt(trials.pairs.questioned.words.clip(max=USUAL_WORDS))
-    mass /= np.bincount(trials.writer, mass)[trials.writer]
-    for kind, share in ((trials.same, TRUE_SHARE), (~trials.same, 1 - TRUE_SHARE)):
-        mass[kind] *= TRIALS_A_WORK * works * share / TRUE_SHARE / mass[kind].sum()
+    mass = trials.mass / np.bincount(trials.writer, trials.mass)[trials.writer]
+    for kind, odds in ((trials.same, 1), (~trials.same, 1 / true_share - 1)):
+        mass[kind] *= TRIALS_A_WORK * works * odds / mass[kind].sum()
     return mass
 
 

@@ -10,9 +10,8 @@ PRIOR_GROWTH = 0.2  # the power of either side's length by which that separation
 AMPLE_WORDS = 20_000  # Beyond about so many, it hardly grows.
 GROWTH_DOUBT = 0.3  # the prior's deviation for such powers. For all other weights it is 1.
 LENT_DOUBT = 0.5  # as a share of those, where the prior is what a reference has learnt
-NEAR_TILT = 0.3  # A stranger's weight falls by this power of their rank, since the near ones get accused.
 TRIALS_A_WORK = 2  # how many independent trials the stretches of one work are worth, against that prior
-TRUE_SHARE = 0.02  # of the trials' weight. A low share fits best the high ratios, at which people are named.
+TRUE_SHARE = 0.01  # the least share of the trials' weight that true pairs have, however many the writers
 
 # Limits
 FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability would mean anything.

@@ -8,7 +8,6 @@ import numpy as np
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.tally import Rows, stack, take
 from stylo_spark.methods.style.calibration import Calibration, Spread, Trials, Weights, joined
-from stylo_spark.methods.style.constants import NEAR_TILT
 from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS, Pairs, Space, pairs_of
@@ -59,9 +58,7 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
         _Known(with_writers, names, np.ones((len(rows), len(names)), bool)),
         _Known(with_texts, writer, other_work & (length[partner, None] == length)),
     )
-    # Most of a loan's writers are easy strangers, from another collection, so the nearest count for more.
-    tilt = 1 if training.loan else NEAR_TILT
-    return [_drawn(kind, writer, work, tilt, random) for kind in kinds], spread
+    return [_drawn(kind, writer, work, bool(training.loan), random) for kind in kinds], spread
 
 
 def calibrations(
@@ -90,7 +87,7 @@ def fit_model(training: Training, shrinkage: float) -> StyleModel:
     return StyleModel(training.grams, population, space, **found)
 
 
-def _drawn(known: _Known, writer: Rows, work: Rows, tilt: float, random: np.random.Generator) -> Trials:
+def _drawn(known: _Known, writer: Rows, work: Rows, lent: bool, random: np.random.Generator) -> Trials:
     """A stretch's true pairs weigh 1 together, and so do its strangers. So no length is itself a clue."""
     same = known.eligible & (writer[:, None] == known.writer)
     other = known.eligible & ~same & same.any(axis=1, keepdims=True)
@@ -99,6 +96,7 @@ def _drawn(known: _Known, writer: Rows, work: Rows, tilt: float, random: np.rand
     chances: F64 = np.where(same, 1, other * np.minimum(1, SURE_RANKS / ranks))
     rows, columns = np.nonzero(random.random(chances.shape) < chances)
     true = same[rows, columns]
-    mass = chances[rows, columns] ** (tilt - 1)
+    # Most of a loan's writers are easy strangers, from another collection, so the nearest count for more.
+    mass = np.ones(len(rows)) if lent else 1 / chances[rows, columns]
     mass /= np.bincount(2 * rows + true, mass)[2 * rows + true]
     return Trials(known.pairs.at(rows, columns), true, mass, writer[rows], work[rows])
