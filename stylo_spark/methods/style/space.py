@@ -70,7 +70,8 @@ class Sides:
             for each in fields(self)[:-3]
         ]
         squares = whole**2 * self.squares.T - 2 * whole * part * products.T + part**2 * parts.squares.T
-        return Sides(*map(np.ascontiguousarray, [*linear, squares.T, rest, self.counts - parts.counts]))
+        found: list = [*map(np.ascontiguousarray, linear), squares.T, rest, self.counts - parts.counts]
+        return Sides(*found)
 
 
 class Traits(NamedTuple):
