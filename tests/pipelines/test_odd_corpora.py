@@ -34,7 +34,7 @@ def test_two_authors_cannot_exclude_an_outsider_but_decline_a_plain_stranger(run
     texts = library(["Ames", "Brook"], 8) | QUESTIONED | {"questioned/x.txt": prose("Stranger", 1)}
     sql = "SELECT best_author, author, probability FROM verdicts WHERE known_author IS NULL ORDER BY doc_id"
     his, strangers = run(texts, *WHITENED)(sql)
-    assert his[:2] == ("Brook", None) and strangers[1] is None and strangers[2] < 0.5 <= his[2] <= 0.75
+    assert his[:2] == ("Brook", None) and strangers[1] is None and strangers[2] + 0.2 < his[2] <= 0.75
 
 
 def test_one_author_with_a_hundred_times_the_text(run):

@@ -155,12 +155,8 @@ def test_verdicts_name_decline_and_doubt_labels(out):
     }
     assert len(verdicts) == 25
     assert verdicts["questioned/by-brook.txt"] == ("Brook", None)
-    # These made-up authors differ as much as genres do.
-    assert (
-        verdicts["questioned/by-a-stranger.txt"]
-        == verdicts["questioned/greek.txt"]
-        == (None, "another kind of text")
-    )
+    assert verdicts["questioned/by-a-stranger.txt"] == (None, "no candidate fits")
+    assert verdicts["questioned/greek.txt"] == (None, "another kind of text")
     assert verdicts["questioned/note.txt"] == (None, "too short")
     assert rows(out, "FROM verdicts WHERE best_author IS NULL OR probability NOT BETWEEN 0 AND 1") == []
     assert rows(out, "SELECT doc_id, author FROM verdicts WHERE label_suspect") == [

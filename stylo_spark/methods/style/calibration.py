@@ -76,7 +76,7 @@ class Weights(NamedTuple):
     """The regression's weights. Those of the blocks, the slope and the midpoint act through exp."""
 
     blocks: list[float]
-    shifts: list[float]  # of the score: for each side's hubness, and for the discriminants
+    shifts: list[float]  # of the score: for the sides' nearness to the cohort, and for the discriminants
     slope: list[float]  # each of these three for the terms of `Calibration._terms`
     midpoint: list[float]
     level: list[float]
@@ -86,7 +86,7 @@ class Weights(NamedTuple):
         """Gives the weights before any trial: the blocks count alike, and only the lengths matter."""
         growth = [PRIOR_GROWTH, PRIOR_GROWTH, 0, 0, 0]
         slope, midpoint = np.log(PRIOR_SEPARATION), np.log(PRIOR_SEPARATION / 2)
-        return cls([-np.log(blocks)] * blocks, [0] * 4, [slope, *growth], [midpoint, *growth], [0] * 3)
+        return cls([-np.log(blocks)] * blocks, [0] * 5, [slope, *growth], [midpoint, *growth], [0] * 3)
 
     def doubts(self) -> F64:
         """Gives the standard deviation of each weight's prior."""
@@ -167,7 +167,9 @@ class Calibration(BaseModel):
         """Every term is scaled so that a weight of about 1 is to be expected."""
         sides, unit = (pairs.questioned, pairs.known), 2 * np.mean(self.spread.deviations)
         scores = [(each - m) / d for each, m, d in zip(pairs.cosines, *self.spread, strict=True)]
-        shifts = [side.hubness.mean(axis=0) / unit for side in sides]
+        # The questioned side's rival would give a trial away, since its true writer is in the cohort.
+        nearness = pairs.questioned.hubness, pairs.known.hubness, pairs.known.rival
+        shifts = [each.mean(axis=0) / unit for each in nearness]
         shifts += [20 * pairs.discriminant.astype(float), 2 * pairs.known.prolific]
         # More words tell ever less, since a writer differs from one work to the next.
         ours, theirs = (

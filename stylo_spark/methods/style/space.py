@@ -59,6 +59,7 @@ class Sides:
             prolific=(self.discriminants**2).sum(axis=1),
             log_norms=np.log(self.norms).T,
             hubness=(nearest.sum(axis=-1) / max(1, nearest.shape[-1]) / self.norms).T,
+            rival=(nearest[..., :1].sum(axis=-1) / self.norms).T,
         )
 
     def without(self, parts: "Sides", products: F64) -> "Sides":
@@ -81,6 +82,7 @@ class Traits(NamedTuple):
     prolific: F64  # near 1 for a writer who has a discriminant, and near 0 for others
     log_norms: F64  # (n_blocks, ...)
     hubness: F64  # (n_blocks, ...) its mean cosine with its nearest other writers
+    rival: F64  # (n_blocks, ...) and with the nearest
 
 
 class Pairs(NamedTuple):
@@ -103,7 +105,7 @@ class Pairs(NamedTuple):
     def by_words(self) -> "Pairs":
         """Keeps what the first block shows, in which no punctuation counts."""
         sides = (
-            Traits(side.words, 0 * side.prolific, side.log_norms[:1], side.hubness[:1])
+            Traits(side.words, 0 * side.prolific, side.log_norms[:1], side.hubness[:1], side.rival[:1])
             for side in (self.questioned, self.known)
         )
         return Pairs(self.cosines[:1], 0 * self.discriminant, *sides)
