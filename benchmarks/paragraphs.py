@@ -1,6 +1,6 @@
 """Measures `coauthors` and `evaluate --paragraphs` where the truth is known.
 
-    python benchmarks/paragraphs.py DATA [gilded_age] [henry_viii] [splices] [peps] [coauthored_peps]
+    python benchmarks/paragraphs.py DATA [gilded_age] [henry_viii] [splices] [outsiders] [peps] [coauthored_peps]
 
 DATA is the folder of unpacked corpora. Each part runs the command as a user would.
 """
@@ -34,6 +34,7 @@ PAIRS = (
     ("Austen", "Scott"), ("Kipling", "Stevenson"), ("Collins", "Hardy"), ("Conrad", "London"),
     ("Dickens", "Kingsley"), ("James", "Hawthorne"), ("Twain", "Holmes"), ("Wells", "Tolstoy"),
 )  # fmt: skip
+NOVELISTS = {author for pair in PAIRS for author in pair}
 SPLICE_FLOORS = {
     "runs of 3 to 10": 94.9,
     "runs of 20 to 60": 96.7,
@@ -41,6 +42,7 @@ SPLICE_FLOORS = {
     "one author, whole book": 97.8,
 }
 UNSEEN_WORKS, RUNS, SPLICES_A_PAIR = 2, 30, 8
+OUTSIDER, OUTSIDER_WORDS = "with 3,000 words by a third novelist", 3000
 
 
 def coauthors(out: Path, *arguments: object) -> Result:
@@ -116,6 +118,14 @@ def splice(
         at[author] += length
 
 
+def with_outsider(made: list[tuple[str, str]], book: list[str], chance: random.Random) -> list[Any]:
+    """Puts a run by someone else among the paragraphs. Its author is None."""
+    run = book[chance.randrange(len(book) // 2) :]
+    run = run[: 1 + np.searchsorted(np.cumsum([len(each.split()) for each in run]), OUTSIDER_WORDS)]
+    place = chance.randrange(len(made))
+    return [*made[:place], *((None, paragraph) for paragraph in run), *made[place:]]
+
+
 def made_texts(unseen: dict[str, list[list[str]]], chance: random.Random) -> Iterator[tuple[str, Any]]:
     for _ in range(SPLICES_A_PAIR):
         books = {author: chance.choice(works) for author, works in unseen.items()}
@@ -127,8 +137,21 @@ def made_texts(unseen: dict[str, list[list[str]]], chance: random.Random) -> Ite
             yield "one author, whole book", splice({author: book}, [len(book)], chance)
 
 
+def outsiders(data: Path, scratch: Path, options: argparse.Namespace) -> None:
+    """Books by neither of the Gilded Age's authors, as if they were the candidates."""
+    listed = [row for row in read_csv(data / "gutenberg/labels.csv") if int(row["words"]) > 50_000]
+    books = {row["author"]: row["path"] for row in listed if row["author"] in NOVELISTS - {"Twain"}}
+    asked = [each for path in books.values() for each in ("--questioned", data / "gutenberg/texts" / path)]
+    result = coauthors(scratch / "out", data / "gilded_age/solo", *asked, "--method", "chain")
+    rows = result.table("paragraphs").to_pylist()
+    taken = [bool(row["author"]) and row["probability"] >= 0.9 for row in rows]
+    figure(
+        f"paragraphs of {len(books)} outsiders' books that go to a candidate at 0.9, %", 100 * np.mean(taken)
+    )
+
+
 def splices(data: Path, scratch: Path, options: argparse.Namespace) -> None:
-    texts, chance = data / "gutenberg" / "texts", random.Random(0)
+    texts, chance, draw = data / "gutenberg" / "texts", random.Random(0), random.Random(1)
     catalogue = read_csv(data / "gutenberg" / "labels.csv")
     corpus, labels = scratch / "corpus", [("path", "authors")]
     corpus.mkdir()
@@ -144,7 +167,15 @@ def splices(data: Path, scratch: Path, options: argparse.Namespace) -> None:
             for path in paths[UNSEEN_WORKS : UNSEEN_WORKS + options.works]:
                 (corpus / path.replace("/", "_")).write_bytes((texts / path).read_bytes())
                 labels.append((path.replace("/", "_"), author))
-        for kind, made in made_texts(unseen, chance):
+        made_up = [(kind, list(made)) for kind, made in made_texts(unseen, chance)]
+        others = [
+            row["path"]
+            for row in catalogue
+            if row["author"] in NOVELISTS - set(pair) and int(row["words"]) > 50_000
+        ]
+        for _, made in made_up[:SPLICES_A_PAIR]:
+            made_up.append((OUTSIDER, with_outsider(made, paragraphs_of(texts / draw.choice(others)), draw)))
+        for kind, made in made_up:
             name, (authors, paragraphs) = f"{len(truths)}.txt", zip(*made, strict=True)
             (corpus / name).write_text("\n\n".join(" ".join(one.split()) for one in paragraphs), "utf-8")
             labels.append((name, ";".join(pair)))
@@ -153,8 +184,9 @@ def splices(data: Path, scratch: Path, options: argparse.Namespace) -> None:
         csv.writer(file).writerows(labels)
 
     result = coauthors(scratch / "out", corpus, "--labels", scratch / "labels.csv", "--method", "chain")
-    shares, scores = by_method_and_text(result, "shares"), defaultdict(list)
+    shares, scores, theirs = by_method_and_text(result, "shares"), defaultdict(list), list[Row]()
     for key, rows in by_method_and_text(result, "paragraphs").items():
+        theirs += [row for row, author in zip(rows, truths[key[1]][1], strict=True) if not author]
         (kind, truth), share, words = truths[key[1]], shares[key][0], [row["words"] for row in rows]
         right = np.array([row["author"] == author for row, author in zip(rows, truth, strict=True)])
         sure = np.array([row["probability"] >= 0.9 for row in rows])
@@ -165,7 +197,7 @@ def splices(data: Path, scratch: Path, options: argparse.Namespace) -> None:
         )
     for kind, found in sorted(scores.items()):
         accuracy, covered, sure_right, sure, total = np.transpose(found)
-        floor = SPLICE_FLOORS[kind] if options.works >= 5 else None
+        floor = SPLICE_FLOORS.get(kind) if options.works >= 5 else None
         figure(f"{kind}: words right, % in {len(found)} texts", 100 * accuracy.mean(), floor)
         print(
             "  95% or more in "
@@ -173,6 +205,14 @@ def splices(data: Path, scratch: Path, options: argparse.Namespace) -> None:
             f"of the {sure.sum() / total.sum():.0%} given 0.9 or more; "
             f"share in its interval {covered.mean():.0%}"
         )
+    words = [row["words"] for row in theirs]
+    taken = [bool(row["author"]) and row["probability"] >= 0.9 for row in theirs]
+    figure(
+        "the third novelist's words that go to a candidate at 0.9, %",
+        100 * np.average(taken, weights=words),
+        ceiling=25,
+    )
+    figure("and to none of them, %", 100 * np.average([not row["author"] for row in theirs], weights=words))
 
 
 def peps(data: Path, scratch: Path, options: argparse.Namespace) -> None:
@@ -203,7 +243,9 @@ def coauthored_peps(data: Path, scratch: Path, options: argparse.Namespace) -> N
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (gilded_age, henry_viii, splices, peps, coauthored_peps)}
+    parts = {
+        part.__name__: part for part in (gilded_age, henry_viii, splices, outsiders, peps, coauthored_peps)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -87,7 +87,7 @@ class LeakSettings(Section):
     copies: bool = True
     copy_share: float = Field(0.8, gt=0, le=1)
     passages: bool = True
-    passage_words: int = Field(200, ge=50)
+    passage_words: int = Field(20, ge=20)
 
 
 class ParagraphSettings(Section):

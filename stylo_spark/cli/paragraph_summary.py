@@ -3,6 +3,7 @@
 from stylo_spark.cli.summary import Printer, after_commit, printer, show_problems
 from stylo_spark.methods.paragraphs.hands import HANDS
 from stylo_spark.progress import plural
+from stylo_spark.report.coauthors import AUTHOR
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import literal
 from stylo_spark.store.results import Result
@@ -11,13 +12,13 @@ from stylo_spark.store.results import Result
 TEXTS_WITH_RUNS, MOST_RUNS, MOST_SHARES = 5, 60, 40
 
 SHARES = """
-SELECT doc_id AS text, author, lpad(percent(share), 6, ' ') AS share,
+SELECT doc_id AS text, {author} AS author, lpad(percent(share), 6, ' ') AS share,
        percent(low) || ' to ' || percent(high) AS "90% interval"
 FROM shares WHERE method = {method} AND {chosen} ORDER BY doc_id, shares.share DESC, author
 """
 # Within a run, a paragraph's number and its place among its author's paragraphs rise together.
 RUNS = """
-SELECT concat_ws('-', min(paragraph), nullif(max(paragraph), min(paragraph))) AS {unit}, author,
+SELECT concat_ws('-', min(paragraph), nullif(max(paragraph), min(paragraph))) AS {unit}, {author} AS author,
        sum(words)::BIGINT AS words, printf('%.2f', avg(probability)) AS "mean probability"
 FROM (SELECT *, paragraph - row_number() OVER (PARTITION BY author ORDER BY paragraph) AS run
       FROM paragraphs WHERE method = {method} AND doc_id = {text})
@@ -60,7 +61,7 @@ def summarise_hands(result: Result) -> None:
 
 
 def _show_division(out: Printer, result: Result, method: str, chosen: str) -> None:
-    shares = SHARES.format(method=literal(method), chosen=chosen)
+    shares = SHARES.format(method=literal(method), chosen=chosen, author=AUTHOR)
     texts = [
         text for (text,) in out.connection.sql(f"SELECT DISTINCT text FROM ({shares}) ORDER BY 1").fetchall()
     ]
@@ -69,7 +70,7 @@ def _show_division(out: Printer, result: Result, method: str, chosen: str) -> No
         f"Shares of the words in {plural(len(texts), 'text')}, by {method}", shares, "shares", MOST_SHARES
     )
     for text in texts[:TEXTS_WITH_RUNS]:
-        runs = RUNS.format(unit=unit, method=literal(method), text=literal(text))
+        runs = RUNS.format(unit=unit, method=literal(method), text=literal(text), author=AUTHOR)
         out.show(f"Runs in {text}", runs, "paragraphs", MOST_RUNS)
     if len(texts) > TEXTS_WITH_RUNS:
         print(f"`paragraphs` has the runs in {plural(len(texts) - TEXTS_WITH_RUNS, 'more text')}\n")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stylo_spark.kernels.compiled import Rows
-from stylo_spark.kernels.shingles import SAMPLE, SHINGLE_WORDS, Shingles
+from stylo_spark.kernels.shingles import SAMPLE, SHINGLE_WORDS, SPARSE_BELOW, SPARSE_SAMPLE, Shingles
 from stylo_spark.markers.counting import Cuts
 from stylo_spark.markers.ragged import places_within, spans, starts_of
 from stylo_spark.settings import LeakSettings
@@ -18,14 +18,18 @@ WINDOW = 3
 MOST_PARTNERS = 32  # of one text that are examined for hidden copies
 MOST_REPEATS = 16  # of one shingle in one text that are followed
 FEWEST_SHINGLES = 3  # in a shared run of words
-LONGEST_GAP = 8 * SAMPLE  # words without a common shingle that end a run; a true copy seldom has such a gap
+LONGEST_GAP = (
+    8 * SPARSE_SAMPLE
+)  # words without a common shingle that end a run; a true copy seldom has such a gap
 # A run needs this share of the shingles that an exact copy would have. Editions keep more; chance, less.
 LEAST_DENSITY = 0.45
+LOOSE_WORDS = 200  # A shorter passage must match word for word, or a few stock phrases would pass for one.
 
 OCCURRENCE = np.dtype(
     [("hash", "<u8"), ("text", "<i4"), ("position", "<i4"), ("likeness", "<u4"), ("words", "<i4")]
 )
-LINK = np.dtype([("pair", "<i8"), ("first", "<i4"), ("second", "<i4")])  # two texts, and the position in each
+# Two texts, the position in each, and whether the shingle is of the sparse sample.
+LINK = np.dtype([("pair", "<i8"), ("first", "<i4"), ("second", "<i4"), ("sparse", "?")])
 
 
 class Overlaps(NamedTuple):
@@ -90,17 +94,43 @@ def links(found: np.ndarray) -> np.ndarray:
     made = np.empty(len(one), LINK)
     made["pair"] = found["text"][one].astype(np.int64) << 32 | found["text"][other]
     made["first"], made["second"] = found["position"][one], found["position"][other]
+    made["sparse"] = found["hash"][one] < SPARSE_BELOW
     return made
 
 
 def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlaps:
     """Finds copies and shared passages. `linked` has all its pairs' links; `words`, every text's length."""
-    copy_share, passage_words = settings.copy_share if settings.copies else np.inf, settings.passage_words
-    linked = linked[np.argsort(linked["pair"])]
+    found = _loose(linked[linked["sparse"]], words, settings)
+    exact = _exact(linked, words, settings.passage_words)
+    return found._replace(passages=np.vstack([found.passages, exact[~among(exact, found.copies)]]))
+
+
+def _exact(linked: np.ndarray, words: Rows, least: int) -> np.ndarray:
+    """Lists the runs of shingles that lie equally far apart in both texts, as passages."""
+    shift = linked["second"] - linked["first"]
+    order = np.lexsort((linked["first"], shift, linked["pair"]))
+    pair, shift, place = linked["pair"][order], shift[order], linked["first"][order].astype(np.int64)
+    breaks = (np.diff(pair) != 0) | (np.diff(shift) != 0) | (np.diff(place) > 8 * SAMPLE)
+    first, last = (
+        np.flatnonzero(each[: len(pair)]) for each in (np.append(True, breaks), np.append(breaks, True))
+    )
+    start, stop = place[first] - SAMPLE, place[last] + SHINGLE_WORDS + SAMPLE
+    long = (stop - start >= least) & (last - first + 1 >= FEWEST_SHINGLES)
+    pair, shift, ends = pair[first[long]], shift[first[long], None], np.column_stack([start, stop])[long]
+    one, other = pair >> 32, pair & 0xFFFFFFFF
+    found = np.vstack([np.column_stack([one, other, ends]), np.column_stack([other, one, ends + shift])])
+    found[:, 2:] = found[:, 2:].clip(0, words[found[:, :1]])
+    return found
+
+
+def _loose(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlaps:
+    """Finds copies and long passages, whose words may differ here and there."""
+    copy_share = settings.copy_share if settings.copies else np.inf
+    linked, passage_words = linked[np.argsort(linked["pair"])], max(settings.passage_words, LOOSE_WORDS)
     pairs, pair, hits = np.unique(linked["pair"], return_inverse=True, return_counts=True)
     texts = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
     # Most pairs share one stock phrase.
-    expected = LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SAMPLE
+    expected = LEAST_DENSITY * np.minimum(passage_words, words[texts].min(axis=1)) / SPARSE_SAMPLE
     enough = hits >= np.maximum(FEWEST_SHINGLES, expected / 1.5)
     linked, pair = linked[enough[pair]], pair[enough[pair]]
 
@@ -109,8 +139,8 @@ def overlaps(linked: np.ndarray, words: Rows, settings: LeakSettings) -> Overlap
         owner, start, stop = _runs(pair, linked[field])
         length = words[texts[owner, side]]
         # On average the shared words go on for one sampling gap beyond the outermost shingles.
-        start = np.where(start < 3 * SAMPLE, 0, start - SAMPLE)
-        stop = np.where(stop > length - 3 * SAMPLE, length, stop + SAMPLE)
+        start = np.where(start < 3 * SPARSE_SAMPLE, 0, start - SPARSE_SAMPLE)
+        stop = np.where(stop > length - 3 * SPARSE_SAMPLE, length, stop + SPARSE_SAMPLE)
         shared_words = np.bincount(owner, stop - start, minlength=len(pairs))
         is_copy |= shared_words >= copy_share * words[texts[:, side]]
         passages.append(np.column_stack([texts[owner, side], texts[owner, 1 - side], start, stop, owner]))
@@ -126,7 +156,7 @@ def _runs(pair: Rows, positions: Rows) -> tuple[Rows, Rows, Rows]:
     last = np.append(first[1:], len(keys))[: len(first)] - 1
     start, stop = keys[first] & 0xFFFFFFFF, (keys[last] & 0xFFFFFFFF) + SHINGLE_WORDS
     hits = last - first + 1
-    dense = (hits >= FEWEST_SHINGLES) & (hits * SAMPLE >= LEAST_DENSITY * (stop - start))
+    dense = (hits >= FEWEST_SHINGLES) & (hits * SPARSE_SAMPLE >= LEAST_DENSITY * (stop - start))
     return keys[first][dense] >> 32, start[dense], stop[dense]
 
 
@@ -191,10 +221,10 @@ def ranges_by_text(passages: np.ndarray) -> dict[int, Cuts]:
 
 
 def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-    """Sorts the ranges, and joins those that overlap or are at most LONGEST_GAP apart."""
+    """Sorts the ranges, and joins those that overlap or whose gap is short beside them both."""
     merged: list[tuple[int, int]] = []
     for start, stop in sorted(ranges):
-        if merged and start <= merged[-1][1] + LONGEST_GAP:
+        if merged and start - merged[-1][1] <= min(LONGEST_GAP, size_of(merged[-1:]) / 2, (stop - start) / 2):
             merged[-1] = (merged[-1][0], max(merged[-1][1], stop))
         else:
             merged.append((start, stop))

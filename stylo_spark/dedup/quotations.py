@@ -11,6 +11,7 @@ from stylo_spark.markers.counting import Cuts
 
 # Beyond this length, an edition may add a tenth to a text, as an introduction or notes.
 BOOK_WORDS, EDITORS_SHARE = 5000, 0.1
+NEGLIGIBLE = 0.002  # So small a share of a text is not worth counting it again for.
 
 
 def left_out(
@@ -22,12 +23,13 @@ def left_out(
     """
     quoted = quotations(found, words, author, labelled_work)
     copies = found.copies[~among(found.copies, parted_copies(found, quoted))]
-    return copies, cuts_of(found, quoted, works_of(copies))
+    return copies, cuts_of(found, quoted, works_of(copies), words)
 
 
-def cuts_of(found: Overlaps, quoted: dict[int, Cuts], work: Rows) -> dict[int, Cuts]:
+def cuts_of(found: Overlaps, quoted: dict[int, Cuts], work: Rows, words: Rows) -> dict[int, Cuts]:
     """Gives the ranges of words that each text quotes, or shares with another work."""
     shared = ranges_by_text(found.passages[work[found.passages[:, 0]] != work[found.passages[:, 1]]])
+    shared = {text: cuts for text, cuts in shared.items() if size_of(cuts) > NEGLIGIBLE * words[text]}
     return shared | {text: merged_ranges([*ranges, *shared.get(text, ())]) for text, ranges in quoted.items()}
 
 

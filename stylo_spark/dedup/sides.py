@@ -9,9 +9,6 @@ from stylo_spark.dedup.works import first_with_same
 from stylo_spark.markers.counting import Counter, Counts, Cuts
 from stylo_spark.settings import LeakSettings
 
-# Between two sides, even a shared paragraph would count for much.
-SHARING = LeakSettings(passage_words=50)
-
 
 def own_words(counter: Counter, texts: Sequence[str]) -> tuple[Counts, Counts]:
     """Counts the texts whole, and then without what the first shares with any other.
@@ -27,7 +24,7 @@ def own_words(counter: Counter, texts: Sequence[str]) -> tuple[Counts, Counts]:
 def _shared(counts: Counts) -> dict[int, Cuts]:
     texts = np.arange(len(counts.words))
     linked = overlaps.links(overlaps.occurrences(counts.shingles, texts, texts, counts.words))
-    found = overlaps.overlaps(linked, counts.words, SHARING)
+    found = overlaps.overlaps(linked, counts.words, LeakSettings())
     # Exact copies may be too short to have fingerprints.
     twin = first_with_same(counts.shingles.digests)
     whole = [

@@ -10,8 +10,10 @@ from stylo_spark.kernels.tokens import GOLDEN
 
 SHINGLE_WORDS = 6  # long enough that unrelated texts seldom share a run
 SHINGLE_CHARACTERS = 16  # in a text of mostly unspaced script, where six would often match by chance
-SAMPLE = 16  # one shingle in this many is kept, chosen by its hash, so every text keeps the same ones
-KEPT_BELOW = U(2**64 // SAMPLE)
+# One shingle in so many is kept, chosen by its hash, so every text keeps the same ones. That finds a short
+# run of words. The sparser sample among them is enough for copies.
+SAMPLE, SPARSE_SAMPLE = 4, 16
+KEPT_BELOW, SPARSE_BELOW = U(2**64 // SAMPLE), U(2**64 // SPARSE_SAMPLE)
 DIGEST_SHIFT = U(29)  # folds high bits into low ones, which multiplying never does
 
 

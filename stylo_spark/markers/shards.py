@@ -9,12 +9,13 @@ from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import I64
 from stylo_spark.kernels.shingles import Shingles
-from stylo_spark.markers.counting import Counter, Counts, Cuts
+from stylo_spark.markers.counting import Counter, Counts, Cuts, TokenTraits, words_of
 from stylo_spark.markers.families import FAMILIES
+from stylo_spark.markers.languages import languages_of
 from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.markers.ragged import Integers, spans, starts_of
+from stylo_spark.markers.ragged import Integers, starts_of
 from stylo_spark.markers.streams import Streams
-from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
+from stylo_spark.store.arrays import Arrays, array_groups, load_arrays, save_arrays
 from stylo_spark.store.cache import KEY, Shelf, save_index, shard_url
 
 BATCH_CHARACTERS = 2**19  # a batch's arrays stay in the processor's cache
@@ -22,7 +23,7 @@ SHARD_WORDS, SHARD_TEXTS = 12_000_000, 16_384
 MOST_SPELLINGS = 1_000_000  # that a worker's counter remembers
 
 STREAMS = ("vocabulary", "tokens", "forms", "lengths")
-INDEX = pa.schema({"key": KEY, "words": pa.int64(), "english": pa.int64(), "digest": pa.uint64()}.items())
+INDEX = pa.schema({"key": KEY, "words": pa.int64(), "language": pa.string(), "digest": pa.uint64()}.items())
 
 
 def pack_matrices(name: str, blocks: Sequence[csr_array]) -> Arrays:
@@ -84,14 +85,12 @@ class ShardWriter:
         if not self._keys:
             return
         url = shard_url(self._folder, self._keys)
-        batches = self._batches
-        columns = zip(
-            *((batch.words, batch.english, batch.shingles.digests) for batch in batches), strict=True
-        )
-        words, *others = map(np.concatenate, columns)
-        markers, shingles = zip(*((batch.markers, batch.shingles) for batch in batches), strict=True)
-        _save_shard(url, self._counter.streams(batches), words, markers, shingles)
-        save_index(url, pa.table([self._keys, words, *others], schema=INDEX))
+        batches, streams = self._batches, self._counter.streams(self._batches)
+        words = np.concatenate([batch.words for batch in batches])
+        _save_shard(url, streams, words, [batch.markers for batch in batches])
+        digests = np.concatenate([batch.shingles.digests for batch in batches])
+        columns = self._keys, words, languages_of(streams), digests
+        save_index(url, pa.table(list(columns), schema=INDEX))
         self._keys, self._batches, self._words = [], [], 0
 
     def _count(self) -> None:
@@ -101,13 +100,7 @@ class ShardWriter:
             self._texts, self._cuts, self._characters = [], [], 0
 
 
-def _save_shard(
-    url: str,
-    streams: Streams,
-    words: I64,
-    markers: Sequence[Mapping[str, csr_array]],
-    shingles: Sequence[Shingles],
-) -> None:
+def _save_shard(url: str, streams: Streams, words: I64, markers: Sequence[Mapping[str, csr_array]]) -> None:
     arrays = {
         "vocabulary": streams.vocabulary,
         "tokens": streams.tokens.astype(np.min_scalar_type(len(streams.vocabulary))),
@@ -119,8 +112,6 @@ def _save_shard(
         blocks = [batch[family] for batch in markers]
         arrays |= pack_matrices(family, blocks)
         arrays[f"{family}.totals"] = np.concatenate([block.sum(axis=1, dtype=np.int64) for block in blocks])
-    for field in Shingles._fields:
-        arrays[f"shingles.{field}"] = np.concatenate([getattr(batch, field) for batch in shingles])
     save_arrays(url, arrays)
 
 
@@ -130,16 +121,13 @@ def shelf_at(folder: str) -> Shelf:
 
 
 def _merge_shards(url: str, parts: Sequence[tuple[str, Integers]]) -> None:
-    streams, words, markers, shingles = [], [], [], []
+    streams, words, markers = [], [], []
     for source, rows in parts:
         arrays = load_arrays(source)
         streams.append(_streams(arrays).take(rows).trimmed())
         words.append(arrays["length"][rows])
         markers.append({family: unpack_matrix(family, arrays)[rows] for family in FAMILIES})
-        hashes, positions, sizes, digests = _shingles(arrays)
-        chosen = spans(sizes, rows)
-        shingles.append(Shingles(hashes[chosen], positions[chosen], sizes[rows], digests[rows]))
-    _save_shard(url, Streams.joined(streams), np.concatenate(words), markers, shingles)
+    _save_shard(url, Streams.joined(streams), np.concatenate(words), markers)
 
 
 @lru_cache(maxsize=1)
@@ -163,9 +151,10 @@ def _streams(arrays: Arrays) -> Streams:
 
 
 def load_shingles(url: str) -> Shingles:
-    """Reads the shingles of a shard's texts."""
-    return _shingles(load_arrays(url, ["shingles"]))
-
-
-def _shingles(arrays: Arrays) -> Shingles:
-    return Shingles(*(arrays[f"shingles.{field}"] for field in Shingles._fields))
+    """Makes the shingles of a shard's texts. Format 1 has no words in order, but has the sparse sample."""
+    if "tokens" not in array_groups(url):
+        arrays = load_arrays(url, ["shingles"])
+        return Shingles(*(arrays[f"shingles.{field}"] for field in Shingles._fields))
+    texts = load_streams(url)
+    offsets = np.append(0, np.cumsum(texts.lengths))
+    return words_of(texts.tokens, offsets, TokenTraits.of(texts.vocabulary.to_pylist()))[2]

@@ -18,9 +18,9 @@ PASSAGE_TOKENS = 1200
 TOKENS_A_WORD = 1.2  # in English prose, with its punctuation
 
 
-def passages_in(lengths: Integers) -> I64:
+def passages_in(lengths: Integers, size: int = PASSAGE_TOKENS) -> I64:
     """Says into how many passages texts of these lengths are cut: at least one each."""
-    return np.maximum(1, (lengths.astype(np.int64) + PASSAGE_TOKENS // 2) // PASSAGE_TOKENS)
+    return np.maximum(1, (lengths.astype(np.int64) + size // 2) // size)
 
 
 class Streams(NamedTuple):
@@ -50,6 +50,10 @@ class Streams(NamedTuple):
         """The texts end to end, as one."""
         return self._replace(lengths=self.lengths.sum(keepdims=True))
 
+    def joined_in(self, sizes: Integers) -> "Streams":
+        """Makes one text of the first sizes[0], another of the next sizes[1], and so on."""
+        return self._replace(lengths=np.add.reduceat(self.lengths, starts_of(sizes)))
+
     def joined_by(self, group: Integers) -> "Streams":
         """Puts each group's texts end to end, as one."""
         lengths = np.bincount(np.unique(group, return_inverse=True)[1], self.lengths).astype(np.int64)
@@ -62,9 +66,9 @@ class Streams(NamedTuple):
             part = slice(offsets[first], offsets[last])
             yield Streams(self.vocabulary, self.tokens[part], self.forms[part], self.lengths[first:last])
 
-    def sample(self, most: int) -> tuple["Streams", I64]:
+    def sample(self, most: int, size: int = PASSAGE_TOKENS) -> tuple["Streams", I64]:
         """Up to `most` passages at even steps through each text, and how many each text has given."""
-        sizes = passages_in(self.lengths)
+        sizes = passages_in(self.lengths, size)
         taken = np.minimum(sizes, most)
         text = np.repeat(np.arange(len(sizes)), taken)
         nth = (2 * places_within(taken) + 1) * sizes[text] // (2 * taken[text])

@@ -64,6 +64,7 @@ class View(ABC):
     # apart, and a lower one is less swayed by the subject.
     rarity_power: ClassVar[float] = 0.3
     alphabet: ClassVar[int]  # the most symbols that are told apart
+    widest: ClassVar[float] = 1  # the largest share of the passages that a marker may be in
     masks: ClassVar[bool] = False  # whether a marker may have MASK in place of any other symbol
 
     @abstractmethod
@@ -85,11 +86,18 @@ class Words(View):
         return Spelling(np.append(0, np.cumsum(units.is_word)), units.tokens.filter(units.is_word))
 
 
-class Phrases(View):
+class Phrases(Words):
     """Words of any rarity and pairs of them, without case or punctuation."""
 
     name, orders, size, alphabet = "phrases", (1, 2), 30_000, 100_000
-    rarity_power, spell = 0.75, Words.spell
+    rarity_power, grows = 0.75, True
+
+
+class Subject(Phrases):
+    """Uncommon words, which tell what a text is about."""
+
+    name, orders, size, alphabet = "subject", (1, 1), 15_000, 100_000
+    rarity_power, widest = 1, 0.05
 
 
 class Characters(View):
@@ -138,8 +146,8 @@ class Marks(View):
         return SPACE + shown[1:] if shown.startswith(" ") else shown
 
 
-VIEWS: dict[str, View] = {view.name: view for view in (Words(), Phrases(), Characters(), Frames(), Marks())}
-WORDS = Words.name
+VIEWS = {view.name: view for view in (Words(), Phrases(), Subject(), Characters(), Frames(), Marks())}
+WORDS, SUBJECT = Words.name, Subject.name
 # The views of a block are whitened together, since they see the same things. No printer can alter the first.
 BLOCKS = {WORDS: (WORDS,), "lexis": (Phrases.name, Characters.name), "syntax": (Frames.name, Marks.name)}
 

@@ -125,7 +125,7 @@ def analyse(
     scores = attribute(job.engine, question, corpus.catalog.everything, examine)
     judge_works(job, corpus, question)
     searched = find_neighbours(job, corpus, modelled, owned, previous)
-    write_clusters(job, corpus, modelled, searched, afresh=refit)
+    write_clusters(job, corpus, modelled, searched, scores.named, afresh=refit)
     return Analysis(corpus, question, scores, searched)
 
 

@@ -14,7 +14,7 @@ from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.answers.evidence import Habit, habits
 from stylo_spark.methods.answers.wording import conclusion, strength
-from stylo_spark.methods.features.tally import Features, take
+from stylo_spark.methods.features.tally import Features, sum_by, take
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.progress import plural, stage
 from stylo_spark.saved.stored import StoredRun
@@ -29,7 +29,7 @@ MOST_SPELLINGS = 20_000  # that the counter keeps between cases, each of which p
 
 TOO_SHORT = "too short: {side} has {words} of its own, and needs {needed:,}"
 UNLIKE = (
-    "unlike the reference: two strangers would look alike against it. Gather texts of this kind by other "
+    "unlike the reference: it has no writers of this language or kind. Gather such texts by other "
     "writers, do `stylo-spark run` on them, and give its OUT as --reference"
 )
 INCONCLUSIVE = "inconclusive: the style is about as likely on either view"
@@ -67,7 +67,11 @@ class Verifier:
         named = self._run.as_reference(str(name)) if self._run else built_in()
         self._model, self._counter = named.model, Counter(Lexicon(()))
         self._needed = FEWEST_WORDS if self._run else FEWEST_UNVOUCHED
-        self.reference = f"{named.name}, of {named.model.population.writers:,} writers"
+        count = f"{named.model.population.writers:,}"
+        self.reference = f"{named.name}, of {count} writers"
+        self._writers = (
+            f"the {count} in {name}" if name else f"{count} authors of English books from before 1960"
+        )
 
     def verify(self, questioned: str, known: str | Sequence[str], *, case: str = "text") -> Verification:
         """Takes the texts themselves."""
@@ -79,11 +83,13 @@ class Verifier:
         if len(self._counter.vocabulary) > MOST_SPELLINGS:
             self._counter = Counter(Lexicon(()))
         whole, own = own_words(self._counter, [questioned, *known])
-        model = (self._run and self._run.style_without(whole.shingles.digests[0])) or self._model
+        # A text of the reference itself is of its kind, and must be judged by a model that has not seen it.
+        asked, *theirs = (self._run and self._run.style_without(each) for each in whole.shingles.digests)
+        model = asked or replace(self._model, abroad=not any(theirs))
         texts, words = model.grams.profile(self._counter.streams([own])), own.words
         side = np.where(words > 0, 1, -1)  # A known text that has lost all its words is on neither.
         side[0] = 0
-        sides = {family: tally.sum_by(side, 2) for family, tally in texts.items()}
+        sides = sum_by(texts, side, 2)
         ratios = (
             model.compare_each(take(sides, np.array([0])), take(sides, np.array([1])))
             if words[0] and words[1:].any()
@@ -117,7 +123,7 @@ class Verifier:
             log10_lr=ratio,
             same_author=ratio > 0 if strength(ratio) else None,
             reason=None if strength(ratio) else INCONCLUSIVE,
-            conclusion=conclusion(ratio),
+            conclusion=conclusion(ratio, self._writers),
             evidence_for=evidence_for,
             evidence_against=evidence_against,
         )

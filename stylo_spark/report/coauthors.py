@@ -9,6 +9,7 @@ from stylo_spark.report.reader import Json, Reader, literal
 SHARES, TEXTS, PARAGRAPHS, CHARACTERS = 3000, 100, 15_000, 2_000_000
 # Characters of a paragraph that are shown when the whole text is too long.
 OPENING = 60
+AUTHOR = "coalesce(author, '(none of the candidates)')"
 
 Span = tuple[int, int, int]  # the first character, the one after the last, and the words
 
@@ -20,7 +21,7 @@ def coauthors(reader: Reader) -> Json | None:
         return None
     return divided(reader, methods, "Co-authored texts") | {
         "shares": reader.listing(
-            "SELECT doc_id, author, round(share, 4), round(low, 4), round(high, 4) FROM shares "
+            f"SELECT doc_id, {AUTHOR} AS author, round(share, 4), round(low, 4), round(high, 4) FROM shares "
             f"WHERE method = {literal(methods[0])}",
             "doc_id, share DESC, author",
             SHARES,
@@ -36,7 +37,7 @@ def divided(reader: Reader, methods: list[str], what: str) -> Json:
     found = _choose(reader, ours)
     chosen = f"{ours} AND doc_id IN (SELECT doc_id FROM divided)"
     for text, method, author, *share in reader.rows(
-        "SELECT doc_id, method, author, round(share, 4), round(low, 4), round(high, 4) "
+        f"SELECT doc_id, method, {AUTHOR}, round(share, 4), round(low, 4), round(high, 4) "
         f"FROM shares WHERE {chosen} ORDER BY author, method"
     ):
         found[text]["shares"].setdefault(method, []).append((author, *share))
@@ -85,7 +86,7 @@ def _add_paragraphs(reader: Reader, found: dict[str, Json], chosen: str) -> dict
     shown = f"paragraph < {reader.limit(PARAGRAPHS)} AND {chosen}"
     spans: dict[str, dict[int, Span]] = {text: {} for text in found}
     rows = reader.rows(
-        "SELECT doc_id, method, paragraph, start_char, end_char, words, author, round(probability, 3) "
+        f"SELECT doc_id, method, paragraph, start_char, end_char, words, {AUTHOR}, round(probability, 3) "
         f"FROM paragraphs WHERE {shown} ORDER BY method"
     )
     for text, _, paragraph, start, end, words, *_ in rows:
@@ -97,7 +98,7 @@ def _add_paragraphs(reader: Reader, found: dict[str, Json], chosen: str) -> dict
             calls[method] = [None] * len(numbers[text])
         calls[method][paragraph] = (author, probability)
     for text, method, author, paragraphs, probabilities in reader.rows(
-        "SELECT doc_id, method, author, list(paragraph), list(round(probability, 3)) "
+        f"SELECT doc_id, method, {AUTHOR}, list(paragraph), list(round(probability, 3)) "
         f"FROM paragraph_probabilities WHERE {shown} GROUP BY ALL ORDER BY 1, 2, 3"
     ):
         known = dict(zip(paragraphs, probabilities, strict=True))

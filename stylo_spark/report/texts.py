@@ -53,7 +53,8 @@ def texts(reader: Reader, method: str | None) -> Json | None:
     ):
         found[text]["votes"][name] = (number(author), confidence)
     for text, *marker in reader.rows(
-        "SELECT doc_id, marker, round(text_rate, 3), round(best_rate, 3), round(runner_up_rate, 3), view "
+        "SELECT doc_id, marker, round(text_rate, 3), round(best_rate, 3), round(runner_up_rate, 3), "
+        "CASE WHEN subject THEN 'subject' ELSE view END "
         f"FROM evidence WHERE rank <= {MARKERS} AND {of_chosen} ORDER BY rank"
     ):
         found[text]["evidence"].append(marker)

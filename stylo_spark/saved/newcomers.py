@@ -21,7 +21,7 @@ from stylo_spark.methods.features.tally import Features, take
 from stylo_spark.methods.style.space import FOLDS
 from stylo_spark.saved.stored import StoredRun
 
-KEPT_SHARDS = 32  # of about 12 MB each
+KEPT_SHARDS = 16  # of up to 48 MB each
 
 
 class Ties(NamedTuple):

@@ -18,7 +18,7 @@ from stylo_spark.markers.ragged import groups
 from stylo_spark.markers.shards import load_streams
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import WORDS
-from stylo_spark.methods.features.grams import BLOCK_OF, vectors_of
+from stylo_spark.methods.features.grams import BLOCK_OF, LANGUAGES, vectors_of
 from stylo_spark.methods.features.tally import Features, Tally, stack, take
 from stylo_spark.methods.style.space import FOLDS, fold_of
 from stylo_spark.stages.fitted import Fitted, unpack
@@ -29,7 +29,7 @@ from stylo_spark.store.arrays import load_arrays
 TASK_WORDS, BLOCK_TEXTS = 16_000_000, 2048
 KEPT_BYTES = 500 * 2**20
 # These families are far larger than a text's tokens, so they are made from those whenever they are needed.
-MADE = BLOCK_OF.keys() - {vectors_of(WORDS)}
+MADE = {*BLOCK_OF, LANGUAGES} - {vectors_of(WORDS)}
 
 
 @dataclass(frozen=True)

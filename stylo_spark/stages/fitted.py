@@ -11,7 +11,7 @@ from stylo_spark.methods.features.grams import Grams
 from stylo_spark.methods.features.scaling import Scaling
 from stylo_spark.methods.features.tally import Features, Tally
 from stylo_spark.methods.features.vocabulary import Vocabulary
-from stylo_spark.methods.style.calibration import Calibration
+from stylo_spark.methods.style.calibration import Calibrations
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.population import Population
 from stylo_spark.methods.style.space import FOLDS, Space
@@ -19,7 +19,7 @@ from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.objects import flatten, restore
 
 # Raise this when a change alters a stored model or profile. Runs then refit, from the stored counts.
-MODEL_VERSION = 4
+MODEL_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,8 @@ _small, _shared = lru_cache(maxsize=4)(load_arrays), lru_cache(maxsize=2)(_part)
 def _style(fitted: Fitted, fold: int) -> StyleModel:
     population = _shared(Population, fitted.url("population"))
     space = _part(Space, fitted.url(f"space-{fold}"))
-    calibrations = _part(dict[str, Calibration], fitted.url(f"calibration-{fold}"))
-    return StyleModel(fitted.grams(), population, space, **calibrations)
+    calibrations = _part(Calibrations, fitted.url(f"calibration-{fold}"))
+    return StyleModel(fitted.grams(), population, space, calibrations)
 
 
 def pack(features: Features) -> Arrays:

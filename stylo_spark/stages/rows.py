@@ -40,8 +40,8 @@ def evidence_rows(texts: Rows, verdicts: Verdicts, found: Evidence) -> Columns:
     text, best, runner_up = np.moveaxis(found.rates, 2, 0)
     rates = {"text_rate": text, "best_rate": best, "runner_up_rate": runner_up}
     sides = {"best_author": verdicts.best, "runner_up": verdicts.runner_up}
-    markers = {"marker": found.markers, "view": found.markers, "weight": found.weights}
-    return ranked(found.markers != NOBODY, doc_id=texts, **markers, **sides, **rates)
+    markers = {"marker": found.markers, "view": found.markers, "subject": found.markers}
+    return ranked(found.markers != NOBODY, doc_id=texts, weight=found.weights, **markers, **sides, **rates)
 
 
 def spelled_out(parts: list[Columns], ids: pa.Array, authors: pa.Array, **others: pa.Array) -> pa.Table:

@@ -18,6 +18,7 @@ class Scores:
     n_authors: int
     counts: dict[Key, NDArray[np.int64]] = field(default_factory=dict)  # (2, n_authors)
     others: dict[tuple[str, str], NDArray[np.int64]] = field(default_factory=dict)  # by kind and method
+    named: list[Rows] = field(default_factory=list)  # (2, n) questioned texts, and who is named for them
 
     def add(self, key: Key, authors: Rows, successes: ArrayLike, trials: ArrayLike = 1) -> None:
         """Adds successes and trials by author. Texts with no author, or with no trials, are passed over."""
@@ -40,6 +41,7 @@ class Scores:
         """Adds up some tasks' scores."""
         found = cls(n_authors)
         for part in parts:
+            found.named += part.named
             found.counts |= {key: found.counts.get(key, 0) + counts for key, counts in part.counts.items()}
             for kind, counts in part.others.items():
                 found.count(kind, counts)

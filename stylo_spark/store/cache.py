@@ -119,7 +119,8 @@ class Cache:
         for path, table in self.tables([path for path in paths if path not in self._indexes]):
             self._indexes[path] = _with_place(table, _shard_name(path))
         tables = [_with_place(shelf.schema.empty_table(), ""), *map(self._indexes.get, paths)]
-        return pa.concat_tables(tables).unify_dictionaries()
+        # An earlier release's index may have other columns.
+        return pa.concat_tables(tables, promote_options="default").unify_dictionaries()
 
     def lacks(self, shelf: Shelf, keys: pa.ChunkedArray) -> np.ndarray:
         """Marks the keys that are not on the shelf."""

@@ -27,7 +27,7 @@ _VERDICT = {
 SCHEMAS: dict[str, pa.Schema] = {
     "documents": _table(
         doc_id=TEXT, author=TEXT, work=TEXT, words=INT, sha256=TEXT, duplicate_of=TEXT,
-        shared_words=INT, source=TEXT, encoding=TEXT, metadata=TEXT,
+        shared_words=INT, source=TEXT, encoding=TEXT, metadata=TEXT, language=TEXT,
     ),
     "rejects": _table(source=TEXT, reason=TEXT, detail=TEXT),
     "notices": _table(kind=TEXT, subject=TEXT, detail=TEXT),
@@ -45,7 +45,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     # Rates are per 1,000 words; weight is the marker's part of the best author's lead.
     "evidence": _table(
         doc_id=TEXT, rank=INT, marker=TEXT, best_author=TEXT, runner_up=TEXT, weight=REAL,
-        text_rate=REAL, best_rate=REAL, runner_up_rate=REAL, view=TEXT,
+        text_rate=REAL, best_rate=REAL, runner_up_rate=REAL, view=TEXT, subject=FLAG,
     ),
     # change is added, removed or changed.
     "changes": _table(
@@ -91,4 +91,6 @@ ADDED_IN = {
     ("evidence", "view"): 2,
     ("verifications", "log10_lr"): 2,
     ("styles", "spread"): 2,
+    ("documents", "language"): 4,
+    ("evidence", "subject"): 4,
 }

@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import squareform
 from scipy.special import expit
 
-from stylo_spark.kernels.compiled import F64, Rows
-from stylo_spark.methods.style.constants import KINSHIP
+from stylo_spark.kernels.compiled import F64, NOBODY, Rows
+from stylo_spark.methods.style.constants import FELLOWS, KINSHIP, PAIRS_POWER
 from stylo_spark.methods.style.model import StyleModel
 
 
@@ -18,7 +18,7 @@ class Grouping(NamedTuple):
     """Some items, in groups."""
 
     group: Rows  # of each item
-    support: F64  # the chance that the two main branches of each item's group are by one writer
+    support: F64  # the chance that each item's group is by one writer
 
 
 def can_group(model: StyleModel, n: int) -> bool:
@@ -26,17 +26,22 @@ def can_group(model: StyleModel, n: int) -> bool:
     return model.population.writers * (model.population.writers - 1) > n
 
 
-def find_groups(log10_ratios: F64, n: int) -> Grouping:
-    """Groups some of n items, given the ratio of each with each. A declined ratio counts as 1."""
+def find_groups(log10_ratios: F64, n: int, named: Rows) -> Grouping:
+    """Groups some of n items, given the ratio of each with each. A declined ratio counts as 1.
+
+    `named` has the author who is named for each, or NOBODY. No group has two.
+    """
     if len(log10_ratios) < 2:
         return Grouping(np.zeros(1, int), np.ones(1))
     ratios = np.nan_to_num(log10_ratios + log10_ratios.T) / 2
+    # So low that it parts them in the mean of any number of pairs.
+    parted = (named[:, None] != named) & (named[:, None] != NOBODY) & (named != NOBODY)
+    ratios[parted] = -ratios.size * abs(ratios).max()
     tree = linkage(squareform(ratios.max() - ratios, checks=False), "average")
     branches, sizes = tree[:, :2].astype(int), np.append(np.ones(len(ratios)), tree[:, 3])
     # Every pair between two branches counts, so large ones join at a lower mean than lone texts do.
-    evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * sizes[branches].prod(axis=1)
-    # An item is expected to share its writer with about one of the n.
-    odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / KINSHIP))
+    evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * sizes[branches].prod(axis=1) ** PAIRS_POWER
+    odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / FELLOWS))
     top = np.arange(len(odds))
     for node in top[: len(ratios) - 1 : -1].tolist():
         if odds[top[node]] > 0:

@@ -33,12 +33,17 @@ class Habit(NamedTuple):
     questioned: float
     known: float
     reference: float
+    subject: bool  # whether it is an uncommon word, which a shared subject may explain
 
 
 def marker_names(grams: Grams) -> dict[str, pa.Array]:
-    """Gives the marker and the view that each of `Evidence.markers` stands for."""
-    pairs = [(marker, view) for _, view, _ in grams.shown for marker in grams.views[view].names]
-    return dict(zip(("marker", "view"), map(pa.array, zip(*pairs, strict=True)), strict=True))
+    """Gives the marker and the view that each of `Evidence.markers` stands for, and marks subject words."""
+    rows = [
+        (marker, view, grams.is_subject(marker, view))
+        for _, view, _ in grams.shown
+        for marker in grams.views[view].names
+    ]
+    return dict(zip(("marker", "view", "subject"), map(pa.array, zip(*rows, strict=True)), strict=True))
 
 
 def evidence(model: StyleModel, given: Comparison, pairs: Rows, norms: F64, top: int) -> Evidence:
@@ -111,7 +116,9 @@ def habits(model: StyleModel, sides: Features) -> tuple[list[Habit], list[Habit]
         markers, order = model.grams.views[view].names, np.argsort(terms, kind="stable")
         for j in {*order[: 2 * HABITS_SHOWN].tolist(), *order[-2 * HABITS_SHOWN :].tolist()}:
             if view == WORDS or " " in markers[j] or not markers[j][:1].isalpha():
-                found.append((float(terms[j]), Habit(markers[j], view, *rates[:, j].round(2).tolist())))
+                ours, theirs, usual = rates[:, j].round(2).tolist()
+                habit = Habit(markers[j], view, ours, theirs, usual, model.grams.is_subject(markers[j], view))
+                found.append((float(terms[j]), habit))
     found.sort()
     return (
         [habit for term, habit in found[::-1][:HABITS_SHOWN] if term > 0],

@@ -1,6 +1,6 @@
 """The n-grams that each view keeps, and texts as sparse vectors over them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,19 +18,34 @@ from stylo_spark.kernels.grams import (
     slots_of,
     symbol_bits,
 )
+from stylo_spark.markers.languages import languages_of
 from stylo_spark.markers.ragged import distinct, starts_of
-from stylo_spark.markers.streams import Streams
-from stylo_spark.markers.views import BLOCKS, MASK, VIEWS, Phrases, Spelling, Units, View, Words
+from stylo_spark.markers.streams import PASSAGE_TOKENS, Streams
+from stylo_spark.markers.views import (
+    BLOCKS,
+    MASK,
+    SUBJECT,
+    VIEWS,
+    Characters,
+    Phrases,
+    Spelling,
+    Units,
+    View,
+    Words,
+)
 from stylo_spark.methods.features.tally import Features, Tally, stack, with_values
 
 # Of one text. Beyond this, what is left to learn is what sets its work apart, which no more text removes.
 MOST_PASSAGES = 32
+USUAL_LENGTHS, SHORTEST_PASSAGE = 3, 400  # A passage is so many times the median text, in tokens.
 SHOWN_MARKERS = 3000  # of each view: the most widespread, whose rates a reader can check
 VECTOR_UNIT = 4096  # Vectors are kept as integers, so that their sums are exact.
 TOKENS_AT_ONCE, TOKENS_FOR_CHOOSING = 400_000, 2_000_000
 # Half as many markers cost a point among 3,000 posts, and gain one among 70 essays.
 GROWTH_POWER, MOST_GROWTH = 0.3, 1.5
 UNKNOWN = 1  # the number of any symbol outside the alphabet, whose own numbers follow
+LANGUAGES = "languages-counts"  # the family of words in each of `Grams.languages`, and then in any other
+VIEWS_OF = BLOCKS | {SUBJECT: (SUBJECT,)}  # The subject has a vector too, but is no evidence of a hand.
 
 
 def vectors_of(block: str) -> str:
@@ -48,12 +63,15 @@ def shown_views(block: str) -> list[str]:
     return [view for view in BLOCKS[block] if view != Phrases.name]
 
 
-def families_of(blocks: Iterable[str]) -> list[str]:
-    """Names all the families of these blocks."""
-    return [family for block in blocks for family in (vectors_of(block), *map(counts_of, shown_views(block)))]
+def families_of(blocks: Sequence[str]) -> list[str]:
+    """Names all the families of a model that has these blocks."""
+    common = [vectors_of(SUBJECT), LANGUAGES] if blocks else []
+    return [family for family, block in BLOCK_OF.items() if block in blocks] + common
 
 
-BLOCK_OF = {family: block for block in BLOCKS for family in families_of([block])}
+BLOCK_OF = {
+    family: block for block in BLOCKS for family in (vectors_of(block), *map(counts_of, shown_views(block)))
+} | {vectors_of(SUBJECT): SUBJECT}
 
 
 @dataclass
@@ -82,7 +100,7 @@ class Markers:
         ]
         keys, spread = np.unique(np.concatenate(passages), return_counts=True)
         # An n-gram of one passage cannot link two texts.
-        order = np.flatnonzero(spread > 1)
+        order = np.flatnonzero((spread > 1) & (spread <= max(2, view.widest * len(passages))))
         order = order[view.masks | ~(_symbols(view, keys[order]) == UNKNOWN).any(axis=1)]
         order = order[np.argsort(-spread[order], kind="stable")][: 2 * size]
         order = order[np.sort(np.unique(slots_of(keys[order], size), return_index=True)[1])][:size]
@@ -122,6 +140,8 @@ class Grams:
     views: dict[str, Markers]
     excluded: pa.Array
     punctuation: bool
+    passage_tokens: int  # A longer text is cut up, or its length alone would set it apart from the others.
+    languages: pa.Array  # of the texts that the markers were chosen from; NULL if unknown
 
     @classmethod
     def choose(
@@ -133,16 +153,19 @@ class Grams:
         punctuation: bool,
     ) -> "Grams":
         """Chooses the markers from some of the passages. More texts can support more of them."""
-        passages, left_out = texts.sample(MOST_PASSAGES)[0], pa.array(excluded, pa.string())
+        usual = int(np.clip(USUAL_LENGTHS * np.median(texts.lengths), SHORTEST_PASSAGE, PASSAGE_TOKENS))
+        passages, left_out = _passages(texts, usual)[0], pa.array(excluded, pa.string())
         step = -(-int(passages.lengths.sum()) // TOKENS_FOR_CHOOSING)
         units = Units.of(passages.take(np.arange(0, len(passages.lengths), step)), left_out, punctuation)
         growth = min(MOST_GROWTH, (len(texts.lengths) / 1000) ** GROWTH_POWER)
-        views = (VIEWS[view] for block in blocks for view in BLOCKS[block])
+        views = (VIEWS[view] for block in (*blocks, SUBJECT) for view in VIEWS_OF[block])
         sizes = {view: int(view.size * growth**view.grows * vocabulary / Words.size) + 1 for view in views}
         return cls(
             {view.name: Markers.choose(view, units, size) for view, size in sizes.items()},
             left_out,
             punctuation,
+            usual,
+            languages_of(texts).unique().sort(),
         )
 
     @property
@@ -153,11 +176,12 @@ class Grams:
     @property
     def compared(self) -> list[str]:
         """The families that a comparison needs."""
-        return [*map(vectors_of, self.blocks), counts_of(Words.name)]
+        return [*map(vectors_of, [*self.blocks, SUBJECT]), counts_of(Words.name), LANGUAGES]
 
     def only(self, blocks: Sequence[str]) -> "Grams":
         """Keeps the views of these blocks."""
-        return replace(self, views={view: self.views[view] for block in blocks for view in BLOCKS[block]})
+        kept = (view for block in (*blocks, SUBJECT) for view in VIEWS_OF[block])
+        return replace(self, views={view: self.views[view] for view in kept})
 
     @property
     def shown(self) -> list[tuple[str, str, slice]]:
@@ -170,9 +194,17 @@ class Grams:
                     found.append((block, view, slice(start, start + min(SHOWN_MARKERS, width))))
         return found
 
+    def is_subject(self, marker: str, view: str) -> bool:
+        """Tells whether a marker, as it is shown, is one of the uncommon words that measure the subject."""
+        return view != Characters.name and marker in self._subject_words
+
+    @cached_property
+    def _subject_words(self) -> frozenset[str]:
+        return frozenset(self.views[SUBJECT].names)
+
     def profile(self, texts: Streams, families: Sequence[str] | None = None) -> Features:
         """Gives each text's row of these families, by default all, from a sample of its passages."""
-        passages, sizes = texts.sample(MOST_PASSAGES)
+        passages, sizes = _passages(texts, self.passage_tokens)
         starts = starts_of(sizes)
         firsts = np.unique(starts_of(passages.lengths)[starts] // TOKENS_AT_ONCE, return_index=True)[1]
         batches = zip(
@@ -187,12 +219,20 @@ class Grams:
         # A long book says more about its author than a short one, but it is one subject and one narrator.
         weights = VECTOR_UNIT * np.rint(np.sqrt(words)).astype(np.int64)
         scales = (weights / sizes).astype(np.float32)
-        for block in dict.fromkeys(BLOCK_OF[family] for family in families):
-            views = {view: self.views[view].profile(units, sizes, scales) for view in BLOCKS[block]}
+        for block in dict.fromkeys(BLOCK_OF[family] for family in families if family in BLOCK_OF):
+            views = {view: self.views[view].profile(units, sizes, scales) for view in VIEWS_OF[block]}
             found[vectors_of(block)] = Tally(hstack([sums for _, sums in views.values()], "csr"), weights)
             for view in (view for view in views if counts_of(view) in families):
                 found[counts_of(view)] = Tally(views[view][0][:, :SHOWN_MARKERS], words)
+        if LANGUAGES in families:
+            n, codes = len(self.languages), languages_of(passages.joined_in(sizes))
+            cells = np.arange(len(words)), pc.index_in(codes, self.languages).fill_null(n).to_numpy()
+            found[LANGUAGES] = Tally(csr_array((words, cells), (len(words), n + 1), np.int32), words)
         return {family: found[family] for family in families}
+
+
+def _passages(texts: Streams, size: int) -> tuple[Streams, I64]:
+    return texts.sample(MOST_PASSAGES * PASSAGE_TOKENS // size, size)
 
 
 def _windows(view: View, alphabet: pa.Array, spelling: Spelling, units: Units) -> tuple[U64, I64]:

@@ -56,6 +56,11 @@ def take(features: Features, rows: Rows) -> Features:
     return {family: tally[rows] for family, tally in features.items()}
 
 
+def sum_by(features: Features, groups: Rows, n_groups: int) -> Features:
+    """Adds up the rows of each group, in every family. Rows whose group is -1 are left out."""
+    return {family: tally.sum_by(groups, n_groups) for family, tally in features.items()}
+
+
 def stack(blocks: Sequence[Features]) -> Features:
     """Puts the blocks' rows one below another, family by family."""
     if len(blocks) == 1:

@@ -35,7 +35,7 @@ class WindowScores(NamedTuple):
 
 @dataclass(frozen=True)
 class Attribution:
-    probabilities: Array  # (n_paragraphs, n_authors)
+    probabilities: Array  # (n_paragraphs, n_authors), and maybe a last column for none of them
     shares: Array  # (n_authors,) of the words, each paragraph going to its likeliest author
     low: Array
     high: Array

@@ -77,7 +77,9 @@ class Segmentation:
     @property
     def single_author(self) -> float:
         """The probability that one candidate wrote it all."""
-        return float((self.plausible_shares.max(axis=1) == 1).mean())
+        return float(
+            np.isclose(self.plausible_shares[:, : self.log_likelihoods.shape[1]].max(axis=1), 1).mean()
+        )
 
     @classmethod
     def sole(cls, author: int, like: "Segmentation") -> "Segmentation":

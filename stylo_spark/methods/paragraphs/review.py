@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from stylo_spark.markers.ragged import equal_parts, starts_of, turns
@@ -17,11 +18,12 @@ from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import Grams
-from stylo_spark.methods.features.tally import Features
+from stylo_spark.methods.features.tally import Features, sum_by
 from stylo_spark.methods.paragraphs.hands.count import FEWEST_WINDOWS, gap
 from stylo_spark.methods.paragraphs.hands.division import divide
 from stylo_spark.methods.paragraphs.hands.windows import by_paragraph, overlap_of, whitened_windows
 from stylo_spark.methods.paragraphs.markov import Segmentation
+from stylo_spark.methods.paragraphs.outsiders import outside_parts, outside_runs, with_outsider
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
 from stylo_spark.methods.style.constants import HIDDEN_HAND_ODDS, NEARLY_ALL, SECOND_OPINION, WIDEST_LEAN
 from stylo_spark.methods.style.loans import is_familiar
@@ -60,12 +62,10 @@ class Review:
             sample = Sample(works, np.arange(len(author)), author, turns(author) % FOLDS, n_authors)
             grams = Grams.choose(works, [WORDS], settings.vocabulary, (), False)
             model = fit_model(Training(sample, grams, None, 0), settings.shrinkage)
-        return cls(
-            model, {family: tally.sum_by(author, n_authors) for family, tally in model.profile(works).items()}
-        )
+        return cls(model, sum_by(model.profile(works), author, n_authors))
 
     def revised(self, found: Segmentation, text: Paragraphs, random: np.random.Generator) -> Segmentation:
-        """Mixes the chain's answer with this one, as far as this one is likely."""
+        """Mixes the chain's answer with this one, and gives an outsider what fits no candidate."""
         rows = streams_of(text)
         total = rows.lengths.sum(keepdims=True)
         windows = rows._replace(
@@ -73,11 +73,26 @@ class Review:
         )
         if len(windows.lengths) < 2 * FEWEST_WINDOWS:
             return found
-        shares = text.words @ found.probabilities / text.words.sum()
+        overlap = overlap_of(rows.lengths, starts_of(windows.lengths))
+        found = self._mixed(found, text.words, windows, overlap, random)
+        given = overlap.T @ found.probabilities / overlap.sum(axis=0)[:, None]
+        runs = by_paragraph(overlap, outside_runs(self.model, windows, self.authors, given)[:, None])[:, 0]
+        parts = outside_parts(self.model, rows, self.authors, found.probabilities)
+        return with_outsider(found, np.maximum(runs, parts), text.words)
+
+    def _mixed(
+        self,
+        found: Segmentation,
+        words: Array,
+        windows: Streams,
+        overlap: csr_array,
+        random: np.random.Generator,
+    ) -> Segmentation:
+        shares = words @ found.probabilities / words.sum()
         chief, candidates = int(shares.argmax()), np.arange(len(shares))
 
         # If the chain gives one author nearly all, and the ratios favour another, it may be wholly theirs.
-        (leans,) = np.where(candidates == chief, -np.inf, self._leans(rows.whole(), chief))
+        (leans,) = np.where(candidates == chief, -np.inf, self._leans(windows.whole(), chief))
         doubt = SECOND_OPINION * expit(leans.max()) * max(0, shares[chief] - NEARLY_ALL) / (1 - NEARLY_ALL)
         doubted = found.mixed(Segmentation.sole(int(leans.argmax()), found), doubt)
 
@@ -92,7 +107,6 @@ class Review:
         (contrasts,) = np.diff(self._leans(windows.take(even).joined_by(hand[even]), chief), axis=0)
         if (other := int(np.abs(contrasts).argmax())) == chief:
             return doubted
-        overlap = overlap_of(rows.lengths, starts_of(windows.lengths))
         named, sizes = (
             np.eye(len(shares))[[chief, other] if contrasts[other] > 0 else [other, chief]],
             overlap.sum(axis=0),

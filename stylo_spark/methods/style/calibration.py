@@ -18,11 +18,14 @@ from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.style.constants import (
     AMPLE_WORDS,
     GROWTH_DOUBT,
+    HUBNESS,
     LENT_DOUBT,
     PRIOR_GROWTH,
     PRIOR_SEPARATION,
     TRIALS_A_WORK,
-    TRUE_SHARE,
+    TRUSTED_WORKS,
+    UNTRIED_TRUST,
+    USUAL_DRIFT,
     USUAL_WORDS,
 )
 from stylo_spark.methods.style.space import Pairs
@@ -35,24 +38,30 @@ class Spread(NamedTuple):
 
     medians: list[float]
     deviations: list[float]
+    drifts: list[float]  # Few strangers have more.
+    hubness: list[float]  # of a usual text
 
     @classmethod
-    def of(cls, cosines: F64) -> "Spread | None":
-        """Measures it on cosines (n_blocks, n), if there are any."""
-        if not cosines.size:
+    def of(cls, pairs: Pairs) -> "Spread | None":
+        """Measures it on a list of pairs, if there are any."""
+        if not (cosines := pairs.cosines).size:
             return None
         medians = np.median(cosines, axis=1)
         deviations = MAD_TO_DEVIATION * np.median(abs(cosines - medians[:, None]), axis=1)
-        return cls(medians.tolist(), deviations.clip(0.01).tolist())
+        drifts = np.quantile(pairs.drifts, USUAL_DRIFT, axis=1)
+        hubness = np.median(pairs.questioned.hubness, axis=1)
+        return cls(*np.array([medians, deviations.clip(0.01), drifts.clip(0.01), hubness]).tolist())
 
     @classmethod
     def mean(cls, parts: Sequence["Spread"], blocks: int) -> "Spread":
         """Averages some folds'. With no strangers to measure, the unit does not matter."""
-        return cls(*np.mean(parts or [cls([0] * blocks, [1] * blocks)], axis=0).tolist())
+        return cls(
+            *np.mean(parts or [cls([0] * blocks, [1] * blocks, [1] * blocks, [0] * blocks)], axis=0).tolist()
+        )
 
     def first(self, blocks: int) -> "Spread":
         """Keeps the first blocks."""
-        return Spread(self.medians[:blocks], self.deviations[:blocks])
+        return Spread(*(each[:blocks] for each in self))
 
 
 class Trials(NamedTuple):
@@ -76,7 +85,7 @@ class Weights(NamedTuple):
     """The regression's weights. Those of the blocks, the slope and the midpoint act through exp."""
 
     blocks: list[float]
-    shifts: list[float]  # of the score: for the sides' nearness to the cohort, and for the discriminants
+    shifts: list[float]  # of the score: for nearness to the cohort, the discriminants and the subject
     slope: list[float]  # each of these three for the terms of `Calibration._terms`
     midpoint: list[float]
     level: list[float]
@@ -86,7 +95,7 @@ class Weights(NamedTuple):
         """Gives the weights before any trial: the blocks count alike, and only the lengths matter."""
         growth = [PRIOR_GROWTH, PRIOR_GROWTH, 0, 0, 0]
         slope, midpoint = np.log(PRIOR_SEPARATION), np.log(PRIOR_SEPARATION / 2)
-        return cls([-np.log(blocks)] * blocks, [0] * 5, [slope, *growth], [midpoint, *growth], [0] * 3)
+        return cls([-np.log(blocks)] * blocks, [0] * 7, [slope, *growth], [midpoint, *growth], [0] * 6)
 
     def doubts(self) -> F64:
         """Gives the standard deviation of each weight's prior."""
@@ -111,10 +120,22 @@ class Calibration(BaseModel):
     least: tuple[float, float] = 1, 1
     most: tuple[float, float] = 1e9, 1e9
     works: int = 0  # that gave true pairs
+    lent_works: int = 0  # that the prior was fitted to, if it is a reference's
+    usual_hubness: float = 0  # It matters only where no midpoint is fitted.
 
     def log_ratios(self, pairs: Pairs) -> F64:
         """Gives the natural logarithm of each pair's ratio, before any limit."""
         return _forward(self._terms(pairs), self.weights)[0]
+
+    @property
+    def trust(self) -> float:
+        """The share of a log ratio that so many trials warrant."""
+        return 1 - (1 - UNTRIED_TRUST) / (1 + (self.works + self.lent_works) / TRUSTED_WORKS)
+
+    def unlabelled(self) -> "Calibration":
+        """Gives the prior for texts with no labels. One that is near many others says less by being near."""
+        weights = self.weights._replace(shifts=[HUBNESS, HUBNESS, *self.weights.shifts[2:]])
+        return self.model_copy(update={"weights": weights, "usual_hubness": np.mean(self.spread.hubness)})
 
     def shares(self) -> dict[str, float]:
         """Gives each block's share of the score."""
@@ -126,8 +147,8 @@ class Calibration(BaseModel):
         slopes = np.exp(np.add(self.weights.blocks, self.weights.slope[0])) / self.spread.deviations
         return log_ratios / slopes.sum()
 
-    def fitted(self, trials: Trials) -> "Calibration":
-        """Moves the weights as far from these as the trials warrant."""
+    def fitted(self, trials: Trials, share: float) -> "Calibration":
+        """Moves the weights as far from these as the trials warrant. True pairs get `share` of the weight."""
         from scipy.optimize import minimize
 
         works = len(np.unique(trials.work))
@@ -135,8 +156,7 @@ class Calibration(BaseModel):
             return self
         words = np.array([trials.pairs.questioned.words, trials.pairs.known.words])
         tried = {"least": tuple(words.min(axis=1)), "most": tuple(words.max(axis=1)), "works": works}
-        # The fit is best near the ratio that it takes to name one of so many writers.
-        share = max(TRUE_SHARE, 1 / (1 + len(np.unique(trials.writer))))
+        tried["lent_works"] = self.works
         terms, mass = self.model_copy(update=tried)._terms(trials.pairs), _masses(trials, works, share)
         start = np.concatenate(self.weights)
         precision = (self.weights.doubts() * (LENT_DOUBT if self.works else 1)) ** -2.0
@@ -166,18 +186,28 @@ class Calibration(BaseModel):
     def _terms(self, pairs: Pairs) -> Terms:
         """Every term is scaled so that a weight of about 1 is to be expected."""
         sides, unit = (pairs.questioned, pairs.known), 2 * np.mean(self.spread.deviations)
-        scores = [(each - m) / d for each, m, d in zip(pairs.cosines, *self.spread, strict=True)]
+        scores = [(each - m) / d for each, m, d in zip(pairs.cosines, *self.spread[:2], strict=True)]
         # The questioned side's rival would give a trial away, since its true writer is in the cohort.
         nearness = pairs.questioned.hubness, pairs.known.hubness, pairs.known.rival
-        shifts = [each.mean(axis=0) / unit for each in nearness]
+        shifts = [(each.mean(axis=0) - self.usual_hubness) / unit for each in nearness]
         shifts += [20 * pairs.discriminant.astype(float), 2 * pairs.known.prolific]
         # More words tell ever less, since a writer differs from one work to the next.
         ours, theirs = (
             np.log((1 / USUAL_WORDS + 1 / AMPLE_WORDS) / (1 / side.words.clip(least, most) + 1 / AMPLE_WORDS))
             for side, least, most in zip(sides, self.least, self.most, strict=True)
         )
+        # A longer known side has more of every subject.
+        shifts += [pairs.overlap / unit, pairs.overlap / unit * theirs / 2]
         norms = [pairs.questioned.log_norms.mean(axis=0), pairs.known.log_norms.mean(axis=0) + 0.5]
         return scores, shifts, [np.ones(()), ours, theirs, (ours + theirs) ** 2 / 8, *norms]
+
+
+class Calibrations(BaseModel):
+    """A model's three regressions."""
+
+    whole: Calibration
+    by_words: Calibration  # of the first block alone
+    on_subject: Calibration  # the same, against strangers who share the subject
 
 
 def _masses(trials: Trials, works: int, true_share: float) -> F64:
@@ -192,7 +222,7 @@ def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F6
     """The log ratios and, if asked for, their derivatives by each weight."""
 
     def dot(factors: Sequence[float], values: Sequence[F64]) -> Any:
-        return sum(factor * value for factor, value in zip(factors, values, strict=False))
+        return sum(factor * value for factor, value in zip(factors, values, strict=True))
 
     scores, shifts, sizes = terms
     parts = [np.exp(weight) * score for weight, score in zip(weights.blocks, scores, strict=True)]
@@ -203,4 +233,4 @@ def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F6
         return logs, np.zeros(0)
     slopes = [slope * each for each in parts + shifts]
     slopes += [factor * size for factor in (core, -slope * midpoint) for size in sizes]
-    return logs, np.array(np.broadcast_arrays(*slopes, *sizes[: len(weights.level)]))
+    return logs, np.array(np.broadcast_arrays(*slopes, *sizes))

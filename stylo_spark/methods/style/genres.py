@@ -1,4 +1,4 @@
-"""Which writers have written anything of a text's genre: a play, a novel, a treatise.
+"""Which writers have written anything of a text's language and genre: a play, a novel, a treatise.
 
 Genres differ most in the commonest words, before any whitening. The measure is the same in every language.
 """
@@ -11,15 +11,16 @@ import numpy as np
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.products import times
 from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.style.constants import COMPARABLE_GENRE, DISPERSION, FEWEST_WRITERS, SAME_GENRE
+from stylo_spark.methods.style.constants import DISPERSION, GENRE_AXES, ORDINARY, SAME_GENRE
+
+ROOT_VARIANCE = DISPERSION / 4  # of the root of a word's count, at any rate (Anscombe)
 
 
 def genre_gaps(ours: F64, theirs: F64, crossed: bool = True) -> F64:
     """Measures squared distances between root rates, less what chance could give. Both are `Sides.counts`."""
-    # With Anscombe's 3/8, a word's noise is the same at any rate.
-    a, b = (np.sqrt((each[:, 1:] + 3 / 8) / each[:, :1].clip(1)) for each in (ours, theirs))
+    a, b = _roots(ours), _roots(theirs)
     # The mean of a chi-square, and two of its deviations.
-    chance = DISPERSION / 4 * (a.shape[1] + 2 * np.sqrt(2 * a.shape[1]))
+    chance = ROOT_VARIANCE * (a.shape[1] + 2 * np.sqrt(2 * a.shape[1]))
     own, other = (
         (each**2).sum(axis=1) - chance / counts[:, 0].clip(1) for each, counts in ((a, ours), (b, theirs))
     )
@@ -31,30 +32,44 @@ class GenreProfiles:
     """Counts of the commonest words in sampled texts, for judging genre."""
 
     counts: F64  # as in `Sides`
-    writer: Rows  # numbered from 0, in order
-    unit: float = 1  # of the gaps
-
-    @classmethod
-    def of(cls, counts: F64, writer: Rows) -> "GenreProfiles":
-        """Sets the unit to 1, unless most of several writers are far from all the others."""
-        order = np.argsort(writer, kind="stable")
-        profiles = cls(counts[order], np.unique(writer[order], return_inverse=True)[1])
-        gaps = profiles._by_writer(profiles.counts)
-        gaps[np.arange(len(gaps)), profiles.writer] = np.inf
-        if gaps.shape[1] >= FEWEST_WRITERS - 1:
-            profiles.unit = max(1.0, float(np.median(gaps.min(axis=1))) / SAME_GENRE)
-        return profiles
+    writer: Rows
+    language: Rows
 
     @cached_property
-    def coverage(self) -> float:
-        """The share of a usual text that the commonest words make up."""
-        return float(np.median(self.counts[:, 1:].sum(axis=1) / self.counts[:, 0]))
+    def unit(self) -> float:
+        """Of the gaps. It is 1, unless most texts are far from those of all other writers."""
+        gaps = np.where(self.writer[:, None] == self.writer, np.inf, genre_gaps(self.counts, self.counts))
+        several = len(np.unique(self.writer)) > GENRE_AXES + 1  # Fewer may each have a genre of their own.
+        return max(1.0, float(np.median(gaps.min(axis=1))) / SAME_GENRE) if several else 1
 
-    def rivals(self, counts: F64) -> F64:
-        """Gives the share of the writers but one who have a text like each of these."""
-        alike = self._by_writer(counts) <= COMPARABLE_GENRE * self.unit
-        return (alike.sum(axis=1) - 1).clip(0) / max(1, alike.shape[1] - 1)
+    def rivals(self, counts: F64, language: Rows) -> F64:
+        """Gives the share of the writers but one for whom each of these texts would be ordinary."""
+        axes, means, languages, variances, noise = self._writers
+        spread = variances + (ROOT_VARIANCE / counts[:, :1].clip(1) - noise).clip(0)
+        squares = ((times(_roots(counts), axes)[:, None] - means) ** 2 / spread[:, None]).sum(axis=-1)
+        alike = (squares <= ORDINARY) & (language[:, None] == languages)
+        return (alike.sum(axis=1) - 1).clip(0) / max(1, len(np.unique(self.writer)) - 1)
 
-    def _by_writer(self, counts: F64) -> F64:
-        firsts = np.unique(self.writer, return_index=True)[1]
-        return np.minimum.reduceat(genre_gaps(counts, self.counts), firsts, axis=1)
+    @cached_property
+    def _writers(self) -> tuple[F64, F64, Rows, F64, float]:
+        """The main axes, each writer's mean in each language, the variances round them, and chance's part."""
+        (_, languages), owner, sizes = np.unique(
+            [self.writer, self.language], axis=1, return_inverse=True, return_counts=True
+        )
+        roots, mass = _roots(self.counts), 1 / sizes[owner]  # Every writer counts alike.
+
+        def means_by(group: Rows) -> F64:
+            members = (np.arange(group.max() + 1)[:, None] == group) * mass
+            return members @ roots / members.sum(axis=1, keepdims=True).clip(1e-9)
+
+        apart, means = roots - means_by(self.language)[self.language], means_by(owner)
+        axes = np.linalg.eigh((apart.T * mass) @ apart).eigenvectors[:, -GENRE_AXES:]
+        own = (roots - means[owner]) @ axes
+        variances, turn = np.linalg.eigh((own.T * mass) @ own / max(1e-9, (1 - 1 / sizes).sum()))
+        noise = ROOT_VARIANCE * np.average(1 / self.counts[:, 0], weights=mass)
+        # Long texts vary so little that mere style would pass for genre.
+        return axes @ turn, means @ axes @ turn, languages, variances.clip(SAME_GENRE / 4), noise
+
+
+def _roots(counts: F64) -> F64:
+    return np.sqrt((counts[:, 1:] + 3 / 8) / counts[:, :1].clip(1))

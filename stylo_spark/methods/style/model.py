@@ -11,7 +11,7 @@ from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import Grams
 from stylo_spark.methods.features.tally import Features
-from stylo_spark.methods.style.calibration import Calibration
+from stylo_spark.methods.style.calibration import Calibration, Calibrations
 from stylo_spark.methods.style.constants import FEWEST_WORKS
 from stylo_spark.methods.style.limits import Ratios, limited
 from stylo_spark.methods.style.population import Population
@@ -20,17 +20,22 @@ from stylo_spark.methods.style.space import Sides, Space, pairs_of
 
 @dataclass
 class StyleModel:
-    """Texts become vectors by `grams`, sides in `space`, and ratios by `calibration`."""
+    """Texts become vectors by `grams`, sides in `space`, and ratios by `calibrations`."""
 
     grams: Grams
     population: Population
     space: Space
-    calibration: Calibration
-    by_words: Calibration  # of the first block alone
+    calibrations: Calibrations
+    abroad: bool = False  # whether its texts come from outside, and so may be of another kind
 
     def __post_init__(self) -> None:
         # Every fold has the same cohort, so it is stored once.
         self.space = replace(self.space, cohort=self.population.cohort)
+
+    @property
+    def calibration(self) -> Calibration:
+        """The regression that sees every block."""
+        return self.calibrations.whole
 
     @property
     def is_tried(self) -> bool:
@@ -44,7 +49,7 @@ class StyleModel:
     def ratios(self, questioned: Sides, known: Sides, products: F64) -> Ratios:
         """Weighs pairs of sides, given their plain products as `pairs_of` takes them."""
         pairs = pairs_of(questioned, known, products)
-        return limited(pairs, (questioned, known), self.calibration, self.by_words, self.population)
+        return limited(pairs, (questioned, known), self.calibrations, self.population, self.abroad)
 
     def compare(self, questioned: Features, known: Features | None = None) -> Ratios:
         """Weighs each questioned side against each known one, or else against each other."""
@@ -65,6 +70,7 @@ class StyleModel:
         grams = replace(self.grams, excluded=pa.array(excluded, pa.string()))
         if punctuation or not grams.punctuation:
             return replace(self, grams=grams)
+        calibrations = self.calibrations.model_copy(update={"whole": self.calibrations.by_words})
         return replace(
-            self, grams=grams.only([WORDS]), space=self.space.only([WORDS]), calibration=self.by_words
+            self, grams=grams.only([WORDS]), space=self.space.only([WORDS]), calibrations=calibrations
         )

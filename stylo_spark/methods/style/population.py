@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.markers.views import WORDS
-from stylo_spark.methods.features.grams import counts_of, vectors_of
+from stylo_spark.markers.views import SUBJECT, WORDS
+from stylo_spark.methods.features.grams import LANGUAGES, Grams, counts_of, vectors_of
 from stylo_spark.methods.features.products import Quantised
 from stylo_spark.methods.features.tally import Features, Tally
 from stylo_spark.methods.style.genres import GenreProfiles
@@ -27,13 +27,14 @@ class Population:
     genres: GenreProfiles
     rates: dict[str, F64]  # by view: each shown marker's occurrences in 1,000 words
 
-    def members(self, blocks: list[str]) -> Features:
-        """Gives the cohort's sums again, to within their rounding. Of their words, it has only the totals."""
+    def members(self, grams: Grams) -> Features:
+        """Gives the cohort's sums again, to within their rounding. They have no words, and every language."""
         weights, words = self.sizes
         found = {
-            counts_of(WORDS): Tally(csr_array((len(words), len(self.centres[WORDS])), dtype=np.int64), words)
+            counts_of(WORDS): Tally(csr_array((len(words), len(self.centres[WORDS])), dtype=np.int64), words),
+            LANGUAGES: Tally(csr_array(np.ones((len(words), len(grams.languages) + 1), np.int64)), words),
         }
-        for block in blocks:
+        for block in (*grams.blocks, SUBJECT):
             sums = (self.cohort[block].dense().T + self.centres[block]) * weights[:, None]
             found[vectors_of(block)] = Tally(csr_array(np.rint(sums).astype(np.int64)), weights)
         return found

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.markers.views import WORDS
-from stylo_spark.methods.features.grams import VECTOR_UNIT, counts_of, vectors_of
+from stylo_spark.markers.views import SUBJECT, WORDS
+from stylo_spark.methods.features.grams import LANGUAGES, VECTOR_UNIT, counts_of, vectors_of
 from stylo_spark.methods.features.products import Quantised, all_products, given_products, times
 from stylo_spark.methods.features.tally import Features, Rows, Tally
 from stylo_spark.methods.style.constants import GENRE_WORDS, NEAREST_SHARE
@@ -25,16 +25,17 @@ def fold_of(digests: np.ndarray) -> Rows:
 
 @dataclass
 class Sides:
-    """Some sides, placed in a space. All but the last three fields are linear in a side's mean vector."""
+    """Some sides, placed in a space. All but the last four fields are linear in a side's mean vector."""
 
     coordinates: F32  # (n, n_blocks, k)
     offsets: F64  # (n, n_blocks)
     cohort: F32  # (n, n_blocks, n_cohort) whitened products with the cohort's unit vectors
     discriminants: F32  # (n, n_prolific)
     modernity: F32  # (n,) 0, unless the space is of old books
-    squares: F64  # (n, n_blocks)
+    squares: F64  # (n, n_blocks + 1) the last is the subject's
     weights: F64  # (n,) the sum of the roots of its texts' lengths
     counts: F64  # (n, 1 + GENRE_WORDS) of all words, and of the commonest
+    languages: F64  # (n, n_languages + 1) its words in each
 
     def __getitem__(self, rows: Rows | slice) -> "Sides":
         return Sides(*(getattr(self, each.name)[rows] for each in fields(self)))
@@ -44,10 +45,15 @@ class Sides:
         """How many words of each side were counted."""
         return self.counts[:, 0].clip(1)
 
+    @property
+    def language(self) -> Rows:
+        """Each side's main language."""
+        return self.languages.argmax(axis=1)
+
     @cached_property
     def norms(self) -> F64:
         """Each side's whitened distance from the centre, in each block."""
-        return whitened_norms(self.squares, self.offsets, self.coordinates)
+        return whitened_norms(self.squares[:, :-1], self.offsets, self.coordinates)
 
     @cached_property
     def traits(self) -> "Traits":
@@ -63,15 +69,16 @@ class Sides:
         )
 
     def without(self, parts: "Sides", products: F64) -> "Sides":
-        """Takes a part out of each side. `products` (n, n_blocks) are those of their mean vectors."""
+        """Takes a part out of each side. `products` (n, n_blocks + 1) are those of their mean vectors."""
         rest = (self.weights - parts.weights).clip(1)
         whole, part = self.weights / rest, parts.weights / rest
         linear = [
             (whole * getattr(self, each.name).T - part * getattr(parts, each.name).T).T
-            for each in fields(self)[:-3]
+            for each in fields(self)[:-4]
         ]
         squares = whole**2 * self.squares.T - 2 * whole * part * products.T + part**2 * parts.squares.T
-        found: list = [*map(np.ascontiguousarray, linear), squares.T, rest, self.counts - parts.counts]
+        sums = self.counts - parts.counts, self.languages - parts.languages
+        found: list = [*map(np.ascontiguousarray, linear), squares.T, rest, *sums]
         return Sides(*found)
 
 
@@ -89,6 +96,8 @@ class Pairs(NamedTuple):
     """Questioned sides set against known ones: each against each, or one by one."""
 
     cosines: F64  # (n_blocks, ...)
+    drifts: F32  # (n_blocks, ...) what the whitening has taken out of the cosines
+    overlap: F64  # the cosine of their subjects
     discriminant: F32
     questioned: Traits
     known: Traits
@@ -97,6 +106,8 @@ class Pairs(NamedTuple):
         """Picks some pairs out of a table of them."""
         return Pairs(
             self.cosines[:, rows, columns],
+            self.drifts[:, rows, columns],
+            self.overlap[rows, columns],
             self.discriminant[rows, columns],
             Traits(*(each[..., rows, 0] for each in self.questioned)),
             Traits(*(each[..., columns] for each in self.known)),
@@ -108,7 +119,7 @@ class Pairs(NamedTuple):
             Traits(side.words, 0 * side.prolific, side.log_norms[:1], side.hubness[:1], side.rival[:1])
             for side in (self.questioned, self.known)
         )
-        return Pairs(self.cosines[:1], 0 * self.discriminant, *sides)
+        return Pairs(self.cosines[:1], self.drifts[:1], self.overlap, 0 * self.discriminant, *sides)
 
 
 @dataclass
@@ -139,14 +150,16 @@ class Space:
             cohort,
             discriminants.sum(axis=1),
             modernity.mean(axis=1),
-            squares,
+            np.column_stack([squares, squares_of(features[vectors_of(SUBJECT)])]),
             weights,
             word_counts(features),
+            features[LANGUAGES].counts.toarray().astype(float),
         )
 
     def products(self, texts: Features, others: Features, pairs: tuple[Rows, Rows] | None = None) -> F64:
-        """Gives the plain products in each block: of every two, or of the given pairs."""
-        tallies = ((texts[family], others[family]) for family in map(vectors_of, self.whitenings))
+        """Gives the plain products in each block and in the subject: of every two, or of the given pairs."""
+        families = map(vectors_of, [*self.whitenings, SUBJECT])
+        tallies = ((texts[family], others[family]) for family in families)
         return np.array([given_products(*each, *pairs) if pairs else all_products(*each) for each in tallies])
 
     def _placed(self, texts: Tally, block: str) -> tuple[F32, F64, F32, F32, F32, F64]:
@@ -187,20 +200,22 @@ def word_counts(features: Features) -> F64:
 
 
 def pairs_of(questioned: Sides, known: Sides, products: F64) -> Pairs:
-    """Compares sides, given their plain products: (n_blocks, n, m) for every two, or (n_blocks, n)."""
-    crossed = products.ndim == 3
+    """Compares sides, given their plain products: (n_blocks + 1, n, m) for every two, or one by one."""
+    crossed, (products, subject) = products.ndim == 3, (products[:-1], products[-1])
     shape = (..., None) if crossed else (...,)
 
     def dot(ours: F32, theirs: F32) -> F32:
         return times(ours, theirs.T) if crossed else (ours * theirs).sum(axis=1)
 
-    along = [
-        dot(questioned.coordinates[:, block], known.coordinates[:, block]) for block in range(len(products))
-    ]
+    along = np.array(
+        [dot(questioned.coordinates[:, b], known.coordinates[:, b]) for b in range(len(products))]
+    )
     theirs = np.s_[:, None] if crossed else np.s_[:]
-    cosines = products - questioned.offsets.T[shape] - known.offsets.T[theirs] - along
-    cosines /= questioned.norms.T[shape] * known.norms.T[theirs]
+    norms = questioned.norms.T[shape] * known.norms.T[theirs]
+    cosines = (products - questioned.offsets.T[shape] - known.offsets.T[theirs] - along) / norms
     traits = Traits(*(each[shape] for each in questioned.traits))
+    overlap = subject / np.sqrt((questioned.squares[:, -1][shape] * known.squares[:, -1]).clip(1e-6))
+    discriminant = dot(questioned.discriminants, known.discriminants)
     return Pairs(
-        cosines.clip(-1, 1), dot(questioned.discriminants, known.discriminants), traits, known.traits
+        cosines.clip(-1, 1), np.divide(along, norms, out=along), overlap, discriminant, traits, known.traits
     )

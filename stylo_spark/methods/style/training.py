@@ -8,10 +8,10 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F32
 from stylo_spark.markers.streams import TOKENS_A_WORD, Streams
-from stylo_spark.markers.views import WORDS
-from stylo_spark.methods.features.grams import Grams, counts_of, vectors_of
+from stylo_spark.markers.views import SUBJECT, WORDS
+from stylo_spark.methods.features.grams import LANGUAGES, Grams, counts_of, vectors_of
 from stylo_spark.methods.features.products import Quantised, mixtures
-from stylo_spark.methods.features.tally import Features, Rows, stack, take
+from stylo_spark.methods.features.tally import Features, Rows, stack, sum_by, take
 from stylo_spark.methods.style.constants import ENOUGH_WRITERS
 from stylo_spark.methods.style.discriminant import discriminants
 from stylo_spark.methods.style.genres import GenreProfiles
@@ -83,7 +83,7 @@ class Training:
         """The sums of the writers who come from a reference, if any do."""
         if not self.loan:
             return take(self.texts, np.zeros(0, int))
-        return take(self.loan.model.population.members(self.grams.blocks), self.loan.members)
+        return take(self.loan.model.population.members(self.grams), self.loan.members)
 
     def writers(self, chosen: np.ndarray, most: int) -> tuple[Rows, Features]:
         """Sums the chosen texts of the first writers who have any."""
@@ -91,24 +91,22 @@ class Training:
         place = np.where(
             chosen & np.isin(self.sample.writer, names), names.searchsorted(self.sample.writer), -1
         )
-        return names, {family: tally.sum_by(place, len(names)) for family, tally in self.texts.items()}
+        return names, sum_by(self.texts, place, len(names))
 
     def population(self) -> Population:
         """Takes the first writers for the cohort, and then the reference's."""
         lent, writer = len(self.lent[counts_of(WORDS)]), self.sample.writer
         own = self.writers(writer >= 0, COHORT - lent)[1]
-        counts, writer = word_counts(self.texts)[:GENRE_TEXTS], writer[:GENRE_TEXTS]
+        genres: list = [each[:GENRE_TEXTS] for each in (word_counts(self.texts), writer, self._language)]
         if self.loan:
             theirs = self.loan.model.population.genres
+            added = theirs.counts, theirs.writer + len(writer), theirs.language
             kept = np.isin(theirs.writer, self.loan.members)
-            counts, writer = (
-                np.vstack([counts, theirs.counts[kept]]),
-                np.append(writer, theirs.writer[kept] + len(writer)),
-            )
+            genres = [np.concatenate([ours, each[kept]]) for ours, each in zip(genres, added, strict=True)]
         members = stack([own, self.lent])
         means = {
             block: members[vectors_of(block)].rates().astype(np.float32).toarray()
-            for block in self.grams.blocks
+            for block in (*self.grams.blocks, SUBJECT)
         }
         views = [view for _, view, _ in self.grams.shown]
         shown = self.grams.profile(
@@ -121,7 +119,7 @@ class Training:
             centres={block: each.mean(axis=0) for block, each in means.items()},
             cohort={block: Quantised.of((each - each.mean(axis=0)).T) for block, each in means.items()},
             sizes=np.array([members[family].totals for family in (vectors_of(WORDS), counts_of(WORDS))]),
-            genres=GenreProfiles.of(counts, writer),
+            genres=GenreProfiles(*genres),
             rates={
                 view: 1000 * each.counts.sum(axis=0) / each.totals.sum()
                 for view, each in zip(views, shown.values(), strict=True)
@@ -146,6 +144,10 @@ class Training:
         return Space(
             whitenings, dict(zip(blocks, map(Quantised.of, weights), strict=True)), {}, population.cohort
         )
+
+    @cached_property
+    def _language(self) -> Rows:
+        return self.texts[LANGUAGES].counts.argmax(axis=1)
 
     @cached_property
     def _works(self) -> Rows:
@@ -186,5 +188,9 @@ class Training:
             )
             shared = cohort @ np.linalg.eigh(cohort.T @ cohort).eigenvectors[:, -SHARED_DIRECTIONS:]
             lent = np.hstack([whitening.axes.dense(), SHARED_SCALE * shared]) * np.float32(np.sqrt(1 - share))
+        # All but removed too, so that a shared language is no likeness.
+        spoken = self._language[:, None] == np.flatnonzero(np.bincount(self._language) > 1)
+        means = mixtures(texts, spoken / spoken.sum(axis=0), np.arange(len(texts)))
+        lent = np.hstack([lent, SHARED_SCALE * np.diff(means)], dtype=np.float32)
         shares = [(within_writers, share * (1 - stretch_share)), (within_texts, share * stretch_share)]
         return strongest_axes(shares, lent, shrinkage)

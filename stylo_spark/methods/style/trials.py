@@ -7,7 +7,8 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.tally import Rows, stack, take
-from stylo_spark.methods.style.calibration import Calibration, Spread, Trials, Weights, joined
+from stylo_spark.methods.style.calibration import Calibration, Calibrations, Spread, Trials, Weights, joined
+from stylo_spark.methods.style.constants import NAMING_ODDS, SUBJECT_RIVALS, TRUE_SHARE
 from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS, Pairs, Space, pairs_of
@@ -16,7 +17,13 @@ from stylo_spark.methods.style.training import STRETCH_WORDS, Training
 KNOWN_WRITERS = 512
 SURE_RANKS = 2  # Strangers of these first ranks are always kept, and others ever less often.
 
-Tried = tuple[list[Trials], Spread | None]  # in one fold
+
+class Tried(NamedTuple):
+    """What one fold gives."""
+
+    anyone: list[Trials]
+    on_subject: list[Trials]  # with only those strangers who are nearest to each stretch's subject
+    spread: Spread | None
 
 
 class _Known(NamedTuple):
@@ -33,7 +40,7 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
     sample, stretches = training.sample, training.stretches
     rows = np.flatnonzero(sample.fold[stretches.text] == fold)
     if not len(rows):
-        return [], None
+        return Tried([], [], None)
     texts, text, length = take(stretches.features, rows), stretches.text[rows], stretches.length[rows]
     sides, writer, work = space.sides(texts), sample.writer[text], sample.work[text]
     random = np.random.default_rng([training.seed, fold])
@@ -43,39 +50,53 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
     known = space.sides(sums)
     names = np.append(names, np.full(len(known.weights) - len(names), -1))
     with_writers = pairs_of(sides, known, space.products(texts, sums))
-    spread = Spread.of(
-        with_writers.cosines[:, (length == len(STRETCH_WORDS))[:, None] & (writer[:, None] != names)]
-    )
+    # A stranger who writes another language is no test.
+    rivals = known.languages.T[sides.language] > 0
+    whole = (length == len(STRETCH_WORDS))[:, None]
+    spread = Spread.of(with_writers.at(*np.nonzero(rivals & whole & (writer[:, None] != names))))
     if fold == FOLDS:
-        return [], spread
+        return Tried([], [], spread)
 
     # Each stretch meets those of one length, at which its own writer has some if that can be.
-    other_work = work[:, None] != work
+    other_work = (work[:, None] != work) & (sides.language[:, None] == sides.language)
     lots = random.random((len(rows), length.max() + 1))[:, length]
     partner = ((other_work & (writer[:, None] == writer)) + lots).argmax(axis=1)
     with_texts = pairs_of(sides, sides, space.products(texts, texts))
     kinds = (
-        _Known(with_writers, names, np.ones((len(rows), len(names)), bool)),
+        _Known(with_writers, names, rivals),
         _Known(with_texts, writer, other_work & (length[partner, None] == length)),
     )
-    return [_drawn(kind, writer, work, bool(training.loan), random) for kind in kinds], spread
+    anyone, on_subject = zip(
+        *(_drawn(kind, writer, work, bool(training.loan), random) for kind in kinds), strict=True
+    )
+    return Tried(list(anyone), list(on_subject), spread)
 
 
 def calibrations(
     by_fold: Mapping[int, Tried], fold: int, blocks: list[str], loan: Loan | None = None
-) -> dict[str, Calibration]:
-    """Fits a fold's two calibrations, and the views' weights with them, to the trials of the other folds."""
+) -> Calibrations:
+    """Fits a fold's calibrations, and the views' weights with them, to the trials of the other folds."""
     tried = [by_fold[other] for other in sorted(by_fold) if other != fold or fold == FOLDS]
-    spread = Spread.mean([each for _, each in tried if each], len(blocks))
-    trials = [each for own, _ in tried for each in own]
-    by_words = [each._replace(pairs=each.pairs.by_words()) for each in trials]
-    found = {}
-    for name, n, own in (("calibration", len(blocks), trials), ("by_words", 1, by_words)):
+    spread = Spread.mean([each.spread for each in tried if each.spread], len(blocks))
+    anyone = [trials for each in tried for trials in each.anyone]
+    on_subject = [trials for each in tried for trials in each.on_subject]
+    writers = len({writer for trials in anyone for writer in trials.writer.tolist()})
+    naming = max(TRUE_SHARE, 1 / (1 + NAMING_ODDS * writers))
+
+    def fitted(name: str, n: int, parts: list[Trials], true_share: float) -> Calibration:
         prior = Calibration(blocks=blocks[:n], spread=spread.first(n), weights=Weights.prior(n))
         if loan:
-            prior = getattr(loan.model, name).model_copy(update={"spread": prior.spread})
-        found[name] = prior.fitted(joined(own)) if own else prior
-    return found
+            prior = getattr(loan.model.calibrations, name).model_copy(update={"spread": prior.spread})
+        elif len(by_fold) == 1:
+            prior = prior.unlabelled()
+        parts = [each._replace(pairs=each.pairs.by_words()) if name != "whole" else each for each in parts]
+        return prior.fitted(joined(parts), true_share) if parts else prior
+
+    return Calibrations(
+        whole=fitted("whole", len(blocks), anyone, naming),
+        by_words=fitted("by_words", 1, anyone, naming),
+        on_subject=fitted("on_subject", 1, on_subject, 1 / 2),
+    )
 
 
 def fit_model(training: Training, shrinkage: float) -> StyleModel:
@@ -84,19 +105,25 @@ def fit_model(training: Training, shrinkage: float) -> StyleModel:
     for fold in range(FOLDS + 1):
         tried[fold] = trials_of(training, space := training.space(fold, population, shrinkage), fold)
     found = calibrations(tried, FOLDS, training.grams.blocks, training.loan)
-    return StyleModel(training.grams, population, space, **found)
+    return StyleModel(training.grams, population, space, found)
 
 
-def _drawn(known: _Known, writer: Rows, work: Rows, lent: bool, random: np.random.Generator) -> Trials:
+def _drawn(known: _Known, writer: Rows, work: Rows, lent: bool, random: np.random.Generator) -> list[Trials]:
     """A stretch's true pairs weigh 1 together, and so do its strangers. So no length is itself a clue."""
     same = known.eligible & (writer[:, None] == known.writer)
     other = known.eligible & ~same & same.any(axis=1, keepdims=True)
     same &= other.any(axis=1, keepdims=True)
-    ranks = np.where(other, -known.pairs.cosines.sum(axis=0), np.inf).argsort(kind="stable").argsort() + 1
-    chances: F64 = np.where(same, 1, other * np.minimum(1, SURE_RANKS / ranks))
-    rows, columns = np.nonzero(random.random(chances.shape) < chances)
-    true = same[rows, columns]
-    # Most of a loan's writers are easy strangers, from another collection, so the nearest count for more.
-    mass = np.ones(len(rows)) if lent else 1 / chances[rows, columns]
-    mass /= np.bincount(2 * rows + true, mass)[2 * rows + true]
-    return Trials(known.pairs.at(rows, columns), true, mass, writer[rows], work[rows])
+    by_style, by_subject = (
+        np.where(other, -nearness, np.inf).argsort(kind="stable").argsort() + 1
+        for nearness in (known.pairs.cosines.sum(axis=0), known.pairs.overlap)
+    )
+    found = []
+    for kept in (np.minimum(1, SURE_RANKS / by_style), by_subject <= SUBJECT_RIVALS):
+        chances: F64 = np.where(same, 1, other * kept)
+        rows, columns = np.nonzero(random.random(chances.shape) < chances)
+        true = same[rows, columns]
+        # Most of a loan's writers are easy strangers, from another collection, so the nearest count for more.
+        mass = np.ones(len(rows)) if lent else 1 / chances[rows, columns]
+        mass /= np.bincount(2 * rows + true, mass)[2 * rows + true]
+        found.append(Trials(known.pairs.at(rows, columns), true, mass, writer[rows], work[rows]))
+    return found

@@ -144,7 +144,7 @@ const MARKS = new Map(Object.entries({
   ",": "comma", ".": "full stop", ";": "semicolon", ":": "colon", "!": "exclamation mark", "?": "question mark",
   '"': "quotation mark", "'": "apostrophe", "-": "hyphen", "—": "dash", "(": "opening bracket", ")": "closing bracket",
 }));
-const VIEW_NAMES = new Map([["characters", "letters"], ["frames", "phrase"], ["marks", "marks"]]);
+const VIEW_NAMES = new Map([["characters", "letters"], ["frames", "phrase"], ["marks", "marks"], ["subject", "subject"]]);
 function markerName(marker, view) {
   const name = marker === "0" ? "(any number)" : MARKS.has(marker) ? `(${MARKS.get(marker)})` : marker;
   return VIEW_NAMES.has(view) ? `${name}  [${VIEW_NAMES.get(view)}]` : name;

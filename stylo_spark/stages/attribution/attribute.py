@@ -146,6 +146,7 @@ def _rows(answer: Answer, about: Columns, scores: Scores) -> Iterator[tuple[str,
         accepted = np.where(np.isnan(ratio), np.nan, ratio > 0)
         verdicts = answer.verdicts = answer.lineup.verdicts(known, allowed, settings.verdicts)
         named, right = verdicts.reason == NAMED, verdicts.best == truth
+        scores.named.append(np.array([answer.texts, verdicts.best])[:, named & (known == NOBODY)])
         scores.add(("verdicts", name, "named_rightly"), truth, named & right)
         scores.add(("verdicts", name, "named_wrongly"), truth, named & ~right)
         scores.add(("verdicts", name, "declined"), truth, ~named)

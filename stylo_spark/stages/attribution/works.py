@@ -52,9 +52,8 @@ def _judge(question: Question, task: tuple[int, list[Work]]) -> None:
     parts = [verdict_rows(firsts, nobody, no_verdicts(len(firsts)))]
     if len(catalog.authors):
         streams = catalog.streams(np.concatenate(members))
-        starts, grams = np.cumsum([0, *map(len, members[:-1])]), catalog.fitted.grams()
-        joined = streams._replace(lengths=np.add.reduceat(streams.lengths, starts))
-        features = grams.profile(joined, grams.compared)
+        grams = catalog.fitted.grams()
+        features = grams.profile(streams.joined_in(np.array(list(map(len, members)))), grams.compared)
         order, parts = [], []
         for rows, lineup in lineups(catalog, question.owned.value, firsts, features):
             verdicts = lineup.verdicts(nobody[rows], question.allowed, question.settings.verdicts)

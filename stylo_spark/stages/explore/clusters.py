@@ -5,7 +5,7 @@ the groups, since one hand's texts may have filled several blocks.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -47,10 +47,16 @@ class Round:
 
     item: Rows  # of each text, or NOBODY
     block: Rows  # of each item
+    named: Rows  # for any text of each item
 
 
-def write_clusters(job: Job, corpus: Corpus, modelled: Modelled, searched: Searched, afresh: bool) -> None:
-    """Groups the texts. Unless `afresh`, a group keeps the number that it had in the previous run."""
+def write_clusters(
+    job: Job, corpus: Corpus, modelled: Modelled, searched: Searched, named: list[Rows], afresh: bool
+) -> None:
+    """Groups the texts. `named` pairs some with the authors who are named for them.
+
+    Unless `afresh`, a group keeps the number that it had in the previous run.
+    """
     catalog = modelled.catalog.value
     unlabelled = catalog.everything[catalog.author == NOBODY]
     if not catalog.fitted.folds or not len(unlabelled):
@@ -61,8 +67,11 @@ def write_clusters(job: Job, corpus: Corpus, modelled: Modelled, searched: Searc
         method = next(method for method in modelled.methods.value if method.gives_verdicts)
         links = nearest_unlabelled(job.run.folder, searched.lists[method.name], LINKS)
         texts = texts[np.argsort(corpus.digests[texts], kind="stable")]  # so that file names change nothing
+        author = np.full(len(catalog), NOBODY)
+        for numbers, authors in named:
+            author[numbers] = authors
         group, support = group_texts(
-            job.engine, modelled.catalog, _model(job, corpus, modelled, texts), texts, links
+            job.engine, modelled.catalog, _model(job, corpus, modelled, texts), texts, links, author
         )
 
     # A copy joins its original's group, but makes none with it.
@@ -92,7 +101,7 @@ def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Broadca
     )
     for model in (fitted.style(FOLDS), lent):
         if model and model.is_tried and can_group(model, len(texts)):
-            sent = engine.broadcast(model)
+            sent = engine.broadcast(replace(model, abroad=model is lent))
             if engine.map("try a model for groups", partial(_suits, shared, sent), [texts[:TRIED_TEXTS]])[0]:
                 return sent
     if len(fitted.folds) > 1:
@@ -107,7 +116,12 @@ def _suits(shared: Broadcast[Catalog], model: Broadcast[StyleModel], texts: Rows
 
 
 def group_texts(
-    engine: Engine, shared: Broadcast[Catalog], model: Broadcast[StyleModel], texts: Rows, links: Links
+    engine: Engine,
+    shared: Broadcast[Catalog],
+    model: Broadcast[StyleModel],
+    texts: Rows,
+    links: Links,
+    named: Rows,
 ) -> Grouping:
     """Gives a group for every text of the catalog. A group goes by the number of the first of its `texts`."""
     catalog = shared.value
@@ -122,9 +136,13 @@ def group_texts(
         most = max(2, BLOCK * len(firsts) // len(delegates))
         block = blocks_of(len(firsts), (one[usable], other[usable]), links.distances[usable], most)
 
-        given = engine.broadcast(Round(item, block))
+        np.maximum.at(names := np.full(len(firsts), NOBODY), own, named[texts])
+        given = engine.broadcast(Round(item, block, names))
         tasks = catalog.shard_tasks(delegates, engine.partitions)
-        steps, finish = [partial(_profiles, shared, model, given)], partial(_group_block, model, len(texts))
+        steps, finish = (
+            [partial(_profiles, shared, model, given)],
+            partial(_group_block, model, given, len(texts)),
+        )
         leader, chance = np.arange(len(firsts)), np.ones(len(firsts))
         for items, found in engine.shuffle("groups", tasks, steps, finish, int(block.max()) + 1):
             leader[items], chance[items] = items[first_with_same(found.group)], found.support
@@ -147,12 +165,16 @@ def _profiles(
 
 
 def _group_block(
-    model: Broadcast[StyleModel], n: int, _block: int, pieces: list[tuple[Rows, Features]]
+    model: Broadcast[StyleModel],
+    given: Broadcast[Round],
+    n: int,
+    _block: int,
+    pieces: list[tuple[Rows, Features]],
 ) -> tuple[Rows, Grouping]:
     item = np.concatenate([items for items, _ in pieces])
     order = np.argsort(item, kind="stable")
     ratios, item = model.value.compare(take(stack([each for _, each in pieces]), order)).log10(), item[order]
-    found = find_groups(np.where(item[:, None] == item, CERTAIN, ratios), n)
+    found = find_groups(np.where(item[:, None] == item, CERTAIN, ratios), n, given.value.named[item])
     items, firsts = np.unique(item, return_index=True)
     return items, Grouping(found.group[firsts], found.support[firsts])
 

@@ -57,7 +57,7 @@ def _passages(shared: Broadcast[Catalog], cap: int, task: Rows) -> Streams:
     parts = []
     for _, numbers in shared.value.by_shard(task):
         passages, sizes = shared.value.streams(numbers).sample(cap)
-        parts.append(passages.joined_by(np.repeat(np.arange(len(sizes)), sizes)).trimmed())
+        parts.append(passages.joined_in(sizes).trimmed())
     return Streams.joined(parts)
 
 
@@ -138,4 +138,4 @@ def _calibrate(
 ) -> dict[str, float]:
     found = calibrations(by_fold.value, fold, fitted.grams().blocks, loan.value)
     fitted.save(f"calibration-{fold}", found)
-    return found["calibration"].shares()
+    return found.whole.shares()

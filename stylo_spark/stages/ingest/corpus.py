@@ -11,7 +11,8 @@ from stylo_spark.corpus import Source, assign_labels
 from stylo_spark.dedup.works import Works, first_with_same, join_works, labelled_works, repeats
 from stylo_spark.errors import InputError
 from stylo_spark.kernels.compiled import NOBODY, Rows
-from stylo_spark.markers.counting import Cuts, mostly_english
+from stylo_spark.markers.counting import Cuts
+from stylo_spark.markers.languages import are_english
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.ingest.count import count, counts_shelf
@@ -49,7 +50,7 @@ class Corpus:
 
     def is_english(self, numbers: Rows) -> bool:
         """Tells whether at least half of these texts are English."""
-        return mostly_english(*(self.texts[name].take(numbers).to_numpy() for name in ("english", "words")))
+        return are_english(self.texts["language"].take(numbers))
 
     def cuts_of(self, text: int) -> Cuts:
         """Gives the ranges of words that are left out of a text."""

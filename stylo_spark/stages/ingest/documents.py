@@ -34,8 +34,8 @@ def write_corpus(
         "duplicate_of": looked_up(catalog.ids, corpus.works.original),
         "shared_words": texts["words"].to_numpy() - catalog.words,
     }
-    as_read = {name: texts[name] for name in ("doc_id", "author", "sha256", "source", "encoding", "metadata")}
-    documents = pa.table(as_read | columns)
+    as_read = "doc_id", "author", "sha256", "source", "encoding", "metadata", "language"
+    documents = pa.table({name: texts[name] for name in as_read} | columns)
     for part, start in enumerate(range(0, len(texts), DOCUMENTS_A_FILE)):
         tables.write("documents", part, documents.slice(start, DOCUMENTS_A_FILE))
     tables.write("rejects", 0, corpus.rejects.sort_by([("source", "ascending"), ("detail", "ascending")]))

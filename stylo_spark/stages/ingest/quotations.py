@@ -57,6 +57,6 @@ def _parted(passages: SharedPassages, texts: Texts, bucket: int) -> np.ndarray:
 
 def _cuts(passages: SharedPassages, texts: Texts, work: Broadcast[Rows], bucket: int) -> np.ndarray:
     found = passages.load(bucket)
-    cuts = cuts_of(found, quotations(found, *texts.value), work.value)
+    cuts = cuts_of(found, quotations(found, *texts.value), work.value, texts.value[0])
     rows = [(text, *cut) for text, ranges in cuts.items() for cut in ranges]
     return np.array(rows, np.int64).reshape(-1, 3)

@@ -37,7 +37,7 @@ class TextRows:
         self, method: str, doc_id: str, authors: Sequence[str], spans: Spans, words: Array, found: Attribution
     ) -> None:
         """Adds a text's rows of every table but `windows`."""
-        probabilities, names = found.probabilities, pa.array(authors)
+        probabilities, names = found.probabilities, pa.array([*authors, None][: len(found.shares)])
         add = partial(self.append, method=method, doc_id=doc_id)
         places = {"paragraph": np.arange(len(spans)), "start_char": spans[:, 0], "end_char": spans[:, 1]}
         best = {"author": names.take(probabilities.argmax(axis=1)), "probability": probabilities.max(axis=1)}

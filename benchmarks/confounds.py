@@ -1,0 +1,80 @@
+"""Sure and wrong answers on modern texts: a shared subject, a lone genre or language, a disguise, a group.
+
+python benchmarks/confounds.py DATA [threads unlike lone groups]
+"""
+
+import json
+from collections import Counter
+from math import comb
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import figure, main, query
+from verification import report
+
+import stylo_spark
+
+QUICK: dict[str, Any] = {"methods": "whitened", "settings": {"search.queries": "questioned"}}
+
+
+def _rows(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as file:
+        return list(map(json.loads, file))
+
+
+def _cases(data: Path, name: str, reference: Path, tenfold: float | None, **limits: float) -> None:
+    cases = data / f"modern/verification/{name}.jsonl"
+    same = {row["id"]: row["same"] for row in _rows(cases)}
+    found = stylo_spark.verify(cases=cases, reference=reference)
+    report(name, found, [same[each.case] for each in found], **limits)
+    strangers = [(each.log10_lr or 0) >= 1 for each in found if not same[each.case]]
+    figure(f"{name}: strangers at a ratio of 10, %", 100 * np.mean(strangers), ceiling=tenfold)
+
+
+def threads(data: Path, work: Path) -> None:
+    stylo_spark.run(data / "modern/verification/mail_writers.jsonl", work, **QUICK)
+    _cases(data, "same_thread_5", work, 5, cllr=0.9)
+    _cases(data, "same_thread_1", work, 5, cllr=1.1)
+    _cases(data, "other_thread_5", work, None, cllr=0.75)
+    _cases(data, "other_thread_12", work, None, cllr=0.5)
+
+
+def unlike(data: Path, work: Path) -> None:
+    stylo_spark.run(data / "modern/blogs200.jsonl", work, **QUICK)
+    _cases(data, "enron", work, 35)
+
+
+def lone(data: Path, work: Path) -> None:
+    for name in ("lone_genre", "lone_language", "disguise"):
+        corpus = data / f"modern/{name}.jsonl"
+        verdicts = stylo_spark.run(corpus, work / name, **QUICK).table("verdicts").to_pylist()
+        true = {row["id"]: row["true_author"] for row in _rows(corpus) if not row["author"]}
+        asked = [row for row in verdicts if row["doc_id"] in true]
+        wrong = sum(row["author"] not in (None, true[row["doc_id"]]) for row in asked)
+        figure(f"{name}: wrong names, of {len(asked)} texts", wrong, ceiling=3)
+        rightly = [row["author"] == row["known_author"] for row in verdicts if row["known_author"]]
+        figure(f"{name}: labelled texts named rightly, %", 100 * np.mean(rightly))
+
+
+def _grouped_pairs(corpus: Path, out: Path) -> tuple[int, int]:
+    """Counts the pairs of texts that share a group: those by one author, and the others."""
+    stylo_spark.run(corpus, out, methods="whitened")
+    author = {row["id"]: row["true_author"] for row in _rows(corpus)}
+    members = query(out, "SELECT cluster, doc_id FROM clusters")
+    true = sum(comb(n, 2) for n in Counter((group, author[text]) for group, text in members).values())
+    return true, sum(comb(n, 2) for n in Counter(group for group, _ in members).values()) - true
+
+
+def groups(data: Path, work: Path) -> None:
+    true, false = _grouped_pairs(data / "modern/long_posts.jsonl", work / "posts")
+    figure("long_posts: true pairs found, of 600", true, 120)
+    figure("long_posts: grouped pairs that share an author, %", 100 * true / max(1, true + false), 93)
+    _, false = _grouped_pairs(data / "modern/strangers.jsonl", work / "mail")
+    figure("strangers: false pairs", false, ceiling=12)
+
+
+PARTS = {part.__name__: part for part in (threads, unlike, lone, groups)}
+
+if __name__ == "__main__":
+    main(PARTS)
