@@ -1,6 +1,6 @@
 """Measures `coauthors` and `evaluate --paragraphs` where the truth is known.
 
-    python benchmarks/paragraphs.py DATA [gilded_age] [henry_viii] [splices] [outsiders] [peps] [coauthored_peps]
+    python benchmarks/paragraphs.py DATA [gilded_age henry_viii splices outsiders peps coauthored_peps]
 
 DATA is the folder of unpacked corpora. Each part runs the command as a user would.
 """
