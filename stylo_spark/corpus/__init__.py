@@ -9,7 +9,7 @@ from stylo_spark.corpus.records import Reject, Source, Text
 from stylo_spark.corpus.sources import find_sources
 
 # Part of every cache key: raise it whenever the same file would give another text.
-READER_VERSION = 4
+READER_VERSION = 5
 
 __all__ = [
     "READER_VERSION",

@@ -10,7 +10,6 @@ from stylo_spark.corpus.failures import encrypted, too_large
 from stylo_spark.corpus.kinds import ROWS, is_litter, kind_of
 from stylo_spark.corpus.layout import Place, lay_out, questioned_place
 from stylo_spark.corpus.records import Source, Unreadable
-from stylo_spark.settings import Input
 
 _ENCRYPTED_FLAG = 1
 _STORED, _DEFLATED = 0, 8
@@ -52,7 +51,7 @@ def zip_members(archive: ZipFile) -> list[Member]:
     return sorted(files, key=lambda each: each.path)
 
 
-def place_members(paths: Sequence[str], archive: Source, settings: Input) -> list[Place]:
+def place_members(paths: Sequence[str], archive: Source) -> list[Place]:
     """Lays out an archive like a folder. One that lies in an author's folder is all that author's."""
     named = students(paths)
     by_students = [named.get(path) for path in paths]
@@ -70,10 +69,10 @@ def place_members(paths: Sequence[str], archive: Source, settings: Input) -> lis
         if place.questioned
         else Place(
             prefix + place.doc_id,
-            student or (place.author if kind_of(place.doc_id) in ROWS else archive.author or place.author),
+            student or (None if kind_of(place.doc_id) in ROWS else archive.author or place.author),
             False,
         )
-        for place, student in zip(lay_out(paths, settings.author_column), by_students, strict=True)
+        for place, student in zip(lay_out(paths), by_students, strict=True)
     ]
 
 

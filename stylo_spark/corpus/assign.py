@@ -14,6 +14,7 @@ from stylo_spark.corpus.authors import author_key, spellings
 from stylo_spark.corpus.kinds import ROWS_PATTERN
 from stylo_spark.corpus.labels import Labels
 from stylo_spark.corpus.matching import AMBIGUOUS, NO_MATCH, Indices, match_paths
+from stylo_spark.corpus.records import REJECTS
 from stylo_spark.errors import InputError
 from stylo_spark.store.tables import DATAFRAME, SCHEMAS
 
@@ -69,7 +70,7 @@ def _drop_repeated_ids(
     repeated = np.zeros(len(ids), bool)
     repeated[1:] = _flags(pc.equal(ids[1:], ids[:-1]))
     if not repeated.any():
-        return documents, SCHEMAS["rejects"].empty_table(), []
+        return documents, REJECTS.empty_table(), []
 
     kept = documents.filter(~repeated)
     owner = (np.cumsum(~repeated) - 1)[repeated]
@@ -86,7 +87,7 @@ def _drop_repeated_ids(
         "; give each its own id or name",
     )
     rejects = pa.table(
-        [dropped["source"], pa.repeat("repeated-id", len(dropped)), detail], schema=SCHEMAS["rejects"]
+        [dropped["source"], pa.repeat("repeated-id", len(dropped)), detail, dropped["source"]], schema=REJECTS
     )
 
     rival = _flags(pc.and_(same, pc.not_equal(_keys(dropped["author"]), _keys(first["author"]))))

@@ -1,89 +1,85 @@
-"""Folders that are Delta, Iceberg or Hudi tables. They still hold the files of deleted and replaced rows."""
+"""Folders that are tables, or parts of one. They still hold the files of deleted and uncommitted rows."""
 
+import os
 import re
-from collections.abc import Sequence
-from urllib.parse import unquote
+from collections.abc import Iterator, Sequence
 
-import pyarrow as pa
-
+from stylo_spark.corpus.commits import STREAM_LOG, streamed_names, without_uncommitted
+from stylo_spark.corpus.delta import ADVICE, DELTA_LOG, delta_files
+from stylo_spark.corpus.kinds import is_litter
 from stylo_spark.errors import InputError, StyloError
+from stylo_spark.progress import log
 from stylo_spark.store import files
 
-ADVICE = "pass it as a DataFrame, as in stylo_spark.run(spark.table(NAME), OUT, spark=spark)"
+# By kind: what the path of such a table's own file has, and a pattern whose group is the table's folder.
 _SIGNS = {
-    "Delta": re.compile(r"(.*/|)_delta_log/"),
-    "Iceberg": re.compile(r"(.*/|)metadata/[^/]*\.metadata\.json(\.gz)?$"),
-    "Hudi": re.compile(r"(.*/|)\.hoodie/"),
+    "Delta": (DELTA_LOG, re.compile(rf"(.*/|){DELTA_LOG}/")),
+    "stream": (STREAM_LOG, re.compile(rf"(.*/|){STREAM_LOG}/")),
+    "Iceberg": ("metadata", re.compile(r"(.*/|)metadata/[^/]*\.metadata\.json(\.gz)?$")),
+    "Hudi": (".hoodie", re.compile(r"(.*/|)\.hoodie(/|_partition_metadata)")),
 }
-# With these, a live Parquet file does not say by itself what the table holds.
-_HIDDEN_BY = {"deletionVectors": "delta.enableDeletionVectors", "columnMapping": "delta.columnMapping.mode"}
 
 
 def live_files(root: str, entries: Sequence[files.Entry]) -> list[files.Entry]:
-    """The entries, less whatever a Delta table among them has dropped. Other tables are refused."""
-    marked = [
-        entry.path
-        for entry in entries
-        if any(sign in entry.path for sign in ("_delta_log/", "metadata/", ".hoodie/"))
-    ]
-    tables = {
-        found[1]: kind for path in marked for kind, sign in _SIGNS.items() if (found := sign.match(path))
-    }
-    kept = list(entries)
-    for folder, kind in sorted(tables.items()):
-        url = files.join(root, folder).rstrip("/")
-        if kind != "Delta":
+    """Leaves out litter, and the files that the tables in or around `root` do not count as theirs."""
+    kept = [entry for entry in without_uncommitted(entries) if not is_litter(entry.path)]
+    real = root if files.is_s3(root) else os.path.realpath(root)
+    tables = [(kind, url, "", f"{real}/") for kind, url in _tables_around(real)]
+    for folder, kind in sorted(_tables_among(entries)):
+        tables.append((kind, files.absolute(files.join(root, folder)), folder, ""))
+    for kind, url, folder, part in tables:
+        if kind == "Delta":
+            live = {file: folder + path for file, path in delta_files(url).items() if file.startswith(part)}
+            listed = {entry.url: entry for entry in kept}
+            kept = [entry for entry in kept if not entry.path.startswith(folder) and entry.url not in live]
+            kept += [
+                (listed.get(file) or _look_up(file, url))._replace(path=path) for file, path in live.items()
+            ]
+        elif kind == "stream":
+            names = streamed_names(url)
+            kept = [entry for entry in kept if not entry.path.startswith(folder) or _stands(entry, names)]
+        else:
             raise InputError(
                 f"{files.printable(url)} is a table of {kind}, whose folder also holds old rows: {ADVICE}"
-            )
-        live = {folder + path for path in _delta_files(url)}
-        kept = [entry for entry in kept if entry.path in live or not entry.path.startswith(folder)]
-        if missing := live - {entry.path for entry in kept}:
-            raise StyloError(
-                f"{files.printable(url)} changed while it was listed, or has lost {min(missing)}"
             )
     return kept
 
 
-def _delta_files(url: str) -> list[str]:
-    from deltalake import DeltaTable
-    from deltalake.exceptions import DeltaError
-
-    try:
-        table = DeltaTable(url, storage_options=_s3_options(url) if files.is_s3(url) else None)
-        actions = pa.table(table.get_add_actions(flatten=True))
-    except DeltaError as error:
-        raise InputError(
-            f"cannot read the Delta table {files.printable(url)} ({type(error).__name__}): {ADVICE}"
-        ) from None
-    except OSError:
-        # The library's own words may quote keys.
-        raise StyloError(f"cannot read the log of the Delta table {files.printable(url)}") from None
-    features, about = table.protocol().reader_features or (), table.metadata()
-    for feature, setting in _HIDDEN_BY.items():
-        if feature in features or about.configuration.get(setting, "none").lower() not in ("none", "false"):
-            raise InputError(f"the Delta table {files.printable(url)} uses {feature}: {ADVICE}")
-    paths = [unquote(path) for path in actions["path"].to_pylist()]
-    for column in about.partition_columns:
-        if column.lower() == "work" or not all(f"/{column}=" in f"/{path}" for path in paths):
-            raise InputError(
-                f"the Delta table {files.printable(url)} keeps {column!r} outside its files: {ADVICE}"
-            )
-    return paths
-
-
-def _s3_options(url: str) -> dict[str, str]:
-    """All that boto3 worked out, so that the two libraries cannot differ in whom they ask, or as whom."""
-    from stylo_spark.store.s3_client import credentials, requesting
-
-    with requesting("read", url) as s3:
-        meta, keys = s3.meta, credentials()
-    options = {
-        "AWS_ACCESS_KEY_ID": keys.access_key,
-        "AWS_SECRET_ACCESS_KEY": keys.secret_key,
-        "AWS_SESSION_TOKEN": keys.token,
-        "AWS_REGION": meta.region_name or "us-east-1",
+def _tables_among(entries: Sequence[files.Entry]) -> set[tuple[str, str]]:
+    """Each table's folder, and its kind."""
+    return {
+        (found[1], kind)
+        for kind, (word, sign) in _SIGNS.items()
+        for entry in entries
+        if word in entry.path and (found := sign.match(entry.path)) and not is_litter(found[1])
     }
-    if not meta.endpoint_url.endswith((".amazonaws.com", ".amazonaws.com.cn")):
-        options |= {"AWS_ENDPOINT_URL": meta.endpoint_url, "AWS_ALLOW_HTTP": "true"}
-    return {name: value for name, value in options.items() if value}
+
+
+def _tables_around(root: str) -> Iterator[tuple[str, str]]:
+    """The kind and URL of each table that has `root` as a partition. Hudi marks every partition itself."""
+    folder, _, name = root.rpartition("/")
+    while ("=" in name or name == "data") and folder not in ("", "s3:/"):
+        for kind in ("Delta", "stream") if "=" in name else ("Iceberg",):
+            word, sign = _SIGNS[kind]
+            try:
+                if any(sign.match(f"{word}/{entry.path}") for entry in files.walk(files.join(folder, word))):
+                    yield kind, folder
+            except PermissionError:
+                if "=" in name:
+                    log.warning(
+                        f"{files.printable(root)} may be a partition of a table, but there is no permission "
+                        "to look for its log. All its files are read, even any that the table has dropped"
+                    )
+                return
+        folder, _, name = folder.rpartition("/")
+
+
+def _look_up(file: str, table: str) -> files.Entry:
+    if entry := files.stat(file):
+        return entry
+    raise StyloError(f"the Delta table {files.printable(table)} has lost {files.printable(file)}")
+
+
+def _stands(entry: files.Entry, committed: set[str]) -> bool:
+    name = entry.path.rpartition("/")[2]
+    return name in committed or not name.startswith("part-")

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from stylo_spark.corpus.coursework import students
 from stylo_spark.corpus.kinds import ADVICE, ARCHIVES, ROWS, kind_of
-from stylo_spark.corpus.sheets import BLANKS
 from stylo_spark.store.files import printable
 
 QUESTIONED = "questioned/"
@@ -23,23 +21,23 @@ def questioned_place(path: str) -> Place:
     return Place(QUESTIONED + printable(path), None, True)
 
 
-def lay_out(paths: Sequence[str], author_column: str) -> list[Place]:
+def lay_out(paths: Sequence[str]) -> list[Place]:
     """One place for each path, which is relative to the corpus."""
     # A folder of illustrations or of spreadsheets does not turn a flat corpus into one of author folders.
     below = (kind_of(path) for path in paths if "/" in path and not _below_questioned(path))
     nested = any(kind not in ADVICE and kind not in ROWS for kind in below)
     named = students(paths)
-    return [_place(printable(path), nested, named.get(path), author_column) for path in paths]
+    return [_place(printable(path), nested, named.get(path)) for path in paths]
 
 
-def _place(path: str, nested: bool, student: str | None, author_column: str) -> Place:
+def _place(path: str, nested: bool, student: str | None) -> Place:
     if below := _below_questioned(path):
         return questioned_place(below)
     if student:
         return Place(path, printable(student), False)
     kind = kind_of(path)
     if kind in ROWS:
-        return Place(path, _partition_value(path, author_column), False)
+        return Place(path, None, False)
     author, found, _ = path.partition("/" if nested or kind in ARCHIVES else "_")
     return Place(path, author if found and author.strip() else None, False)
 
@@ -49,12 +47,3 @@ def _below_questioned(path: str) -> str | None:
         return None
     folders = path.lower().split("/")[:-1]
     return path.split("/", folders.index("questioned") + 1)[-1] if "questioned" in folders else None
-
-
-def _partition_value(path: str, column: str) -> str | None:
-    """Spark's partitionBy moves a column out of the files, into folders named column=value."""
-    for folder in path.split("/")[:-1]:
-        name, _, value = folder.partition("=")
-        if name.lower() == column.lower() and unquote(value) not in {*BLANKS, "__HIVE_DEFAULT_PARTITION__"}:
-            return unquote(value)
-    return None

@@ -37,14 +37,14 @@ def split_sources(sources: Sequence[Source], named: Collection[str], settings: I
                 raise InputError(f"{printable(source.url)}: {problem}") from None
             return [source]
 
-    large = [source for source in sources if kind_of(source.url) in _SPLIT]
+    large = [source for source in sources if source.kind in _SPLIT]
     with ThreadPoolExecutor(16) as pool:
         parts = dict(zip((source.url for source in large), pool.map(split, large), strict=True))
     return [part for source in sources for part in parts.get(source.url) or (source,)]
 
 
 def _pieces(source: Source, settings: Input) -> list[Piece]:
-    kind = kind_of(source.url)
+    kind = source.kind
     if kind is Kind.jsonl and is_gzip(source.url):
         size = source.size * GZIP_RATIO
         # Inflating costs twice what Parquet's decoding does, so it is repeated half as often.
@@ -60,7 +60,7 @@ def _pieces(source: Source, settings: Input) -> list[Piece]:
         return []
     with files.open_file(source.url, source.pin) as stream:
         if kind is Kind.parquet:
-            return list(_row_groups(stream, settings))
+            return list(_row_groups(stream, source, settings))
         return _members(stream, settings)
 
 
@@ -73,11 +73,11 @@ def _members(stream: IO[bytes], settings: Input) -> list[Piece]:
     return [(1, size) for size in sizes]
 
 
-def _row_groups(stream: IO[bytes], settings: Input) -> Iterator[Piece]:
+def _row_groups(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Piece]:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(stream)
-    parquet_columns(file.schema_arrow, settings)
+    parquet_columns(file.schema_arrow, settings, source.name)
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
         # A row group can only be decoded from its start.
         yield from _capped((group.num_rows, group.total_byte_size), settings)

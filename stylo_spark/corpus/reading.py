@@ -35,7 +35,7 @@ def read_source(source: Source, settings: Input) -> Iterator[Text | Reject]:
     """Yields a source's texts, and a reject for whatever cannot be read."""
     fetch = fetcher({part.url: part for part in source.parts}.get, settings)
     try:
-        if kind_of(source.url) in ARCHIVES:
+        if source.kind in ARCHIVES:
             yield from _read_archive(source, settings)
         else:
             yield from _read_stream(source, partial(_open, source, settings), fetch, settings)
@@ -60,13 +60,13 @@ def read_plain_text(url: str) -> str:
 
 def _open(source: Source, settings: Input) -> IO[bytes]:
     """A document is fetched in one request. A stream needs a buffer to read lines."""
-    if source.size <= settings.max_text_bytes and kind_of(source.url) not in _STREAMED:
+    if source.size <= settings.max_text_bytes and source.kind not in _STREAMED:
         return io.BytesIO(files.read(source.url, source.pin))
     return io.BufferedReader(cast(io.RawIOBase, files.open_file(source.url, source.pin)), 2**16)
 
 
 def _read_stream(source: Source, opener: Opener, fetch: Fetch, settings: Input) -> Iterator[Text | Reject]:
-    kind = kind_of(source.url)
+    kind = source.kind
     if kind in ADVICE or kind in ARCHIVES:
         raise Unreadable("unsupported", ADVICE.get(kind, ADVICE[Kind.other_archive]))
     with opener() as stream:
@@ -121,7 +121,7 @@ def _read_mbox(stream: IO[bytes], source: Source, settings: Input) -> Iterator[T
             (text,) = _texts(extract(message, Kind.mail, settings), message, source, settings)
             yield replace(text, doc_id=f"{source.name}/{content_id(text.metadata, text.text)}")
         except Unreadable as error:
-            yield error.reject(f"{printable(source.url)}, message {number}")
+            yield error.reject(printable(source.url), f"message {number}")
     if not number:
         raise Unreadable("empty", "the mailbox has no messages; export it again or remove it")
 
@@ -135,7 +135,7 @@ def _read_chat(stream: IO[bytes], source: Source, fetch: Fetch, settings: Input)
         try:
             messages += exports.json_messages(decode(fetch(url) or b"", settings)[0])
         except Exception as error:
-            yield explain(error).reject(printable(url))
+            yield explain(error).reject(printable(url))._replace(file=printable(source.url))
     yield from _texts(of_chat(messages, encoding), data, source, settings)
 
 
@@ -155,7 +155,7 @@ def _texts(documents: Sequence[Prose], data: bytes, source: Source, settings: In
 def _read_archive(source: Source, settings: Input) -> Iterator[Text | Reject]:
     limit = settings.max_text_bytes
     with _open(source, settings) as stream:
-        if kind_of(source.url) is Kind.zip:
+        if source.kind is Kind.zip:
             members = archives.zip_members(ZipFile(stream))
         else:
             members = tars.tar_members(stream, source.size, limit, _may_be_a_part)
@@ -172,7 +172,7 @@ def _read_archive(source: Source, settings: Input) -> Iterator[Text | Reject]:
         mains = {**main_files(urls, fetch, settings), **exports.slack_channels(by_url, fetch)}
         included = {part for parts in mains.values() for part in parts}
         texts = [number for number, url in enumerate(urls) if url not in included]
-        places = archives.place_members([members[number].path for number in texts], source, settings)
+        places = archives.place_members([members[number].path for number in texts], source)
         for number, place in zip(texts, places, strict=True):
             if number < source.start or (source.stop is not None and number >= source.stop):
                 continue

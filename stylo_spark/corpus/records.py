@@ -4,7 +4,12 @@ import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import pyarrow as pa
+
+from stylo_spark.corpus.kinds import Kind, kind_of
+
 BOOK_WORDS = 8000  # Posts, articles and most essays are shorter.
+WITHIN = ", "  # parts a file's name from a place in the file
 
 
 class Part(NamedTuple):
@@ -23,7 +28,7 @@ class Source:
     """One unit of reading: a file, or a part of a file of rows or of a zip archive."""
 
     url: str
-    name: str  # The doc_id of a single text; "" for an archive that is the whole corpus.
+    name: str  # The doc_id of a single text, or the path of rows; "" for an archive that is the whole corpus.
     size: int  # Estimated bytes of text.
     version: str  # The file's size and version when it was listed.
     author: str | None = None
@@ -31,6 +36,11 @@ class Source:
     start: int = 0  # In rows of Parquet, bytes of JSON Lines or members of an archive.
     stop: int | None = None
     parts: Parts = ()
+
+    @property
+    def kind(self) -> Kind:
+        """What the file is. Only its name says that a Delta table's is Parquet."""
+        return Kind.parquet if self.name.endswith(".parquet") else kind_of(self.url)
 
     @property
     def pin(self) -> str | None:
@@ -69,9 +79,13 @@ class Extracted(NamedTuple):
 
 
 class Reject(NamedTuple):
-    source: str
+    source: str  # The file, and the row or message in it.
     reason: str
     detail: str
+    file: str  # The `source` that its texts would have had.
+
+
+REJECTS = pa.schema(dict.fromkeys(Reject._fields, pa.string()).items())
 
 
 class Unreadable(Exception):
@@ -84,9 +98,9 @@ class Unreadable(Exception):
     def __str__(self) -> str:
         return self.detail
 
-    def reject(self, source: str) -> Reject:
-        """Makes the row of `rejects` for a source that failed in this way."""
-        return Reject(source, self.reason, storable(self.detail))
+    def reject(self, file: str, place: str = "") -> Reject:
+        """Makes the row of `rejects` for a file, or a place in it, that failed in this way."""
+        return Reject(f"{file}{WITHIN}{place}" if place else file, self.reason, storable(self.detail), file)
 
 
 def content_id(*content: str | None) -> str:

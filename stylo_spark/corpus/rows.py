@@ -15,6 +15,7 @@ from stylo_spark.corpus.documents import author_of, of_plain_text
 from stylo_spark.corpus.failures import encrypted, explain, mixed_encodings, too_large
 from stylo_spark.corpus.kinds import Kind
 from stylo_spark.corpus.layout import QUESTIONED
+from stylo_spark.corpus.partitions import partition_of
 from stylo_spark.corpus.records import Reject, Source, Text, Unreadable, content_id, storable
 from stylo_spark.corpus.signatures import is_encrypted_office
 from stylo_spark.settings import Input
@@ -25,6 +26,7 @@ Row = tuple[str, int, str | None, Sequence[Any] | Unreadable]
 
 _NO_ID = object()  # In place of the id, where there is no such column.
 _ABSENT = (_NO_ID, None, None, None)
+_SETTINGS = ("id_column", "text_column", "author_column", "work_column")
 
 # Not strict: a string may hold a raw tab.
 _JSON = json.JSONDecoder(strict=False)
@@ -38,15 +40,20 @@ def read_rows(stream: IO[bytes], kind: Kind, source: Source, settings: Input) ->
         Kind.csv: _csv_rows,
         Kind.xlsx: _xlsx_rows,
     }
-    file, empty = printable(source.url), True
+    file, empty, shared = printable(source.url), True, _in_path(source.name, settings)
     for unit, number, encoding, cells in readers[kind](stream, source, settings):
         empty = False
         try:
             if isinstance(cells, Unreadable):
                 raise cells
+            if shared:
+                cells = [
+                    shared.get(n, cell) if cell in (None, _NO_ID, "") else cell
+                    for n, cell in enumerate(cells)
+                ]
             yield _text(cells, encoding, source, file, settings)
         except Unreadable as error:
-            yield error.reject(f"{file}, {unit} {number}")
+            yield error.reject(file, f"{unit} {number}")
     # Spark writes a part with no rows for an empty partition.
     if (
         empty
@@ -97,22 +104,31 @@ def _name(value: Any, column: str) -> str | None:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def _in_path(path: str, settings: Input) -> dict[int, str | None]:
+    """Those of id, text, author and work that partition folders give, by their place in that order."""
+    values = partition_of(path)
+    found = (sheets.find_column(list(values), getattr(settings, setting)) for setting in _SETTINGS)
+    return {number: list(values.values())[index] for number, index in enumerate(found) if index is not None}
+
+
 @lru_cache(maxsize=256)
-def _columns(names: tuple[str, ...], settings: Input) -> list[str | None]:
+def _columns(names: tuple[str, ...], settings: Input, path: str) -> list[str | None]:
     """The file's own names for id, text, author and work."""
     found: list[str | None] = []
-    for setting in ("id_column", "text_column", "author_column", "work_column"):
+    shared = _in_path(path, settings)
+    for number, setting in enumerate(_SETTINGS):
         index = sheets.find_column(names, wanted := getattr(settings, setting))
         # Ids can be made, unless the user has named a column for them.
-        if index is None and (setting == "text_column" or (setting == "id_column" and wanted != "id")):
+        needed = setting == "text_column" or (setting == "id_column" and wanted != "id")
+        if needed and index is None and number not in shared:
             raise sheets.missing_column(wanted, setting, names)
         found.append(None if index is None else names[index])
     return found
 
 
-def parquet_columns(schema: pa.Schema, settings: Input) -> list[str | None]:
+def parquet_columns(schema: pa.Schema, settings: Input, path: str = "") -> list[str | None]:
     """Finds a schema's own names for id, text, author and work; None for one that is absent."""
-    return _columns(tuple(schema.names), settings)
+    return _columns(tuple(schema.names), settings, path)
 
 
 def _parquet_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
@@ -120,7 +136,7 @@ def _parquet_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterato
 
     # With a buffer, a row group is decoded page by page and never held whole.
     file = pq.ParquetFile(stream, buffer_size=decoding.BLOCK_BYTES, pre_buffer=False)
-    names = parquet_columns(file.schema_arrow, settings)
+    names = parquet_columns(file.schema_arrow, settings, source.name)
     wanted = list(dict.fromkeys(filter(None, names)))
     stop = file.metadata.num_rows if source.stop is None else source.stop
     end = 0
@@ -160,7 +176,7 @@ def _csv_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Ro
     encoding, limit = decoding.stream_encoding(stream, settings), settings.max_text_bytes
     lines = decoding.decoded_lines(stream, encoding, limit)
     header, rows = sheets.read_csv(lines, partial(_names_the_text, settings), limit)
-    return _table_rows("line", encoding, header, rows, settings)
+    return _table_rows("line", encoding, header, rows, settings, source.name)
 
 
 def _xlsx_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
@@ -171,7 +187,7 @@ def _xlsx_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[R
     for title, header, rows in read_workbook(
         data, partial(_names_the_text, settings), settings.max_text_bytes
     ):
-        yield from _table_rows(f"sheet {title!r}, row", None, header, rows, settings)
+        yield from _table_rows(f"sheet {title!r}, row", None, header, rows, settings, source.name)
 
 
 def _names_the_text(settings: Input, cells: list[str]) -> bool:
@@ -179,7 +195,7 @@ def _names_the_text(settings: Input, cells: list[str]) -> bool:
 
 
 def _table_rows(
-    unit: str, encoding: str | None, header: list[str], rows: Iterator[sheets.Row], settings: Input
+    unit: str, encoding: str | None, header: list[str], rows: Iterator[sheets.Row], settings: Input, path: str
 ) -> Iterator[Row]:
     if not header:
         return
@@ -188,7 +204,9 @@ def _table_rows(
         raise Unreadable(
             "columns", f"it has paths and no column {settings.text_column!r}; pass labels with --labels"
         )
-    indices = [None if name is None else header.index(name) for name in _columns(tuple(header), settings)]
+    indices = [
+        None if name is None else header.index(name) for name in _columns(tuple(header), settings, path)
+    ]
     for number, cells in rows:
         if isinstance(cells, Unreadable):
             yield unit, number, encoding, cells
@@ -206,7 +224,7 @@ def _json_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[R
             if not isinstance(record, dict):
                 raise Unreadable("bad-row", "not a JSON object; write one object a line")
             if (names := layouts.get(keys := tuple(record))) is None:
-                names = layouts[keys] = _columns(keys, settings)
+                names = layouts[keys] = _columns(keys, settings, source.name)
             yield (
                 unit,
                 number,

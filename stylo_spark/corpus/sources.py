@@ -56,7 +56,7 @@ def _known_sources(
         e for e in entries if taken.isdisjoint((e.url, real_root if is_file else f"{real_root}/{e.path}"))
     ]
     documents = _documents(entries, is_file, settings)
-    places = lay_out([entry.path for entry, _ in documents], settings.author_column)
+    places = lay_out([entry.path for entry, _ in documents])
     return [
         _source(entry, place, is_file, parts) for (entry, parts), place in zip(documents, places, strict=True)
     ]
@@ -120,7 +120,9 @@ def _list(root: str, skipped: Sequence[str], role: str) -> tuple[list[files.Entr
         raise InputError(f"no permission to read {role} {printable(str(error.filename or root))}") from None
     inside = tuple(f"{path}/" for path in (*_inside(root, skipped), *_earlier_outputs(entries)))
     entries = live_files(root, [entry for entry in entries if not f"{entry.path}/".startswith(inside)])
-    entries = [entry for entry in entries if not is_litter(entry.path)]
+    # A table's log may name those files again.
+    elsewhere = tuple(files.join(root, path) for path in inside)
+    entries = [entry for entry in entries if not f"{entry.url}/".startswith(elsewhere)]
     if not entries:
         raise InputError(f"{role} {printable(root)} does not exist or holds no files to read")
     return entries, False
