@@ -112,13 +112,15 @@ def with_works(
 
 def _from_dataframe(rows: pa.Table, folder: str) -> pa.Table:
     """The files that held a DataFrame's rows are about to go, and their names are random."""
-    source = pc.if_else(pc.starts_with(rows["source"], f"{folder}/"), DATAFRAME, rows["source"])
-    return rows.set_column(rows.column_names.index("source"), "source", source)
+    for name in {"source", "file"}.intersection(rows.column_names):
+        named = pc.if_else(pc.starts_with(rows[name], f"{folder}/"), DATAFRAME, rows[name])
+        rows = rows.set_column(rows.column_names.index(name), name, named)
+    return rows
 
 
 def _nothing_usable(corpus: str, rejects: pa.Table) -> str:
     if not len(rejects):
         return f"no usable text in {corpus}: it holds no rows"
-    source, reason, detail = rejects.sort_by("source").slice(0, 1).to_pylist()[0].values()
+    source, reason, detail, _ = rejects.sort_by("source").slice(0, 1).to_pylist()[0].values()
     rejected = plural(len(rejects), "input")
     return f"no usable text in {corpus}: {rejected} rejected, such as {source} ({reason}: {detail})"

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.corpus import READER_VERSION, Reject, Source
+from stylo_spark.corpus.records import REJECTS
 from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.counting import COUNTING_VERSION, Cuts
 from stylo_spark.markers.families import FAMILIES
@@ -28,7 +29,7 @@ from stylo_spark.store import files
 from stylo_spark.store.arrays import save_table
 from stylo_spark.store.cache import KEY, Shelf, key_bytes, key_of
 from stylo_spark.store.fingerprints import fingerprint
-from stylo_spark.store.tables import SCHEMAS, table_of
+from stylo_spark.store.tables import table_of
 
 TOKENIZER = COUNTING_VERSION, unicodedata.unidata_version
 
@@ -66,14 +67,16 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
         reads = joined(stored := stored_reads(job, folder, wanted))
     keep_reads(job, folder, stored)
 
-    rejects = reads.filter(reads["reason"].is_valid()).select(SCHEMAS["rejects"].names)
-    texts = reads.drop_columns(["reason", "detail"]).filter(reads["key"].is_valid())
+    rejects = reads.filter(reads["reason"].is_valid()).select(REJECTS.names)
+    texts = reads.drop_columns(["reason", "detail", "file"]).filter(reads["key"].is_valid())
     places = cache.locate(shelf, texts["key"]).drop_columns("key")
     texts = pa.table(texts.columns + places.columns, texts.column_names + places.column_names)
     if len(blank := texts.filter(pc.equal(texts["words"], 0))):
         why = "has no words, only spaces, numbers or signs"
         detail = pc.binary_join_element_wise(blank["doc_id"], why, " ")
-        more = pa.table([blank["source"], pa.repeat("empty", len(blank)), detail], schema=rejects.schema)
+        more = pa.table(
+            [blank["source"], pa.repeat("empty", len(blank)), detail, blank["source"]], REJECTS.names
+        )
         rejects, texts = pa.concat_tables([rejects, more]), texts.filter(pc.greater(texts["words"], 0))
     return Counted(texts, rejects, wanted)
 
@@ -110,14 +113,14 @@ def _read_and_count(
         source_key = key_of(source.key)
         for found in texts:
             if isinstance(found, Reject):
-                rows.append((source_key, *[None] * 5, found.source, *[None] * 5, found.reason, found.detail))
+                rows.append((source_key, *[None] * 5, found.source, *[None] * 5, *found[1:]))
                 continue
             key = key_of(found.text)
             if not len(known) or known.searchsorted(key, "right") == known.searchsorted(key):
                 writer.add(key, found.text)
             about = found.doc_id, found.author, found.work, found.sha256, found.encoding, found.source
             notes = found.metadata, found.notice, found.folded
-            rows.append((source_key, *about, found.questioned, key, *notes, None, None))
+            rows.append((source_key, *about, found.questioned, key, *notes, None, None, None))
     writer.flush()
     if rows:
         name = fingerprint([source.key for source in sources])
