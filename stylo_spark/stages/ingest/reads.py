@@ -16,7 +16,7 @@ from stylo_spark.store.tables import FLAG, TEXT
 READS = pa.schema(
     {"source_key": KEY, "doc_id": TEXT, "author": TEXT, "work": TEXT, "sha256": TEXT, "encoding": TEXT,
      "source": TEXT, "questioned": FLAG, "key": KEY, "metadata": TEXT, "notice": TEXT, "folded": TEXT,
-     "reason": TEXT, "detail": TEXT}.items()
+     "reason": TEXT, "detail": TEXT, "file": TEXT}.items()
 )  # fmt: skip
 FULL_ROWS, MOST_SMALL = 100_000, 8
 

@@ -1,6 +1,5 @@
 """Refuses a night that would replace a good result with one from a broken corpus."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -8,13 +7,13 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stylo_spark.corpus.records import WITHIN
 from stylo_spark.errors import Damaged, InputError
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.job import Job
 
 COLUMNS = ["doc_id", "author", "words", "shared_words", "sha256", "source"]
-_ROW = re.compile(r", (line|line at byte|row|object) \d+$")
 
 
 def refuse_losses(job: Job, corpus: Corpus) -> None:
@@ -23,7 +22,7 @@ def refuse_losses(job: Job, corpus: Corpus) -> None:
         return
     losses = _halved("usable text", previous.texts, len(corpus.texts))
     try:
-        before, rejected = previous.table("documents", COLUMNS), previous.table("rejects", ["source"])
+        before, rejected = previous.table("documents", COLUMNS), previous.table("rejects")
         losses = chain(_unreadable(before, rejected, corpus), losses, _authors_lost(before, corpus.texts))
     except Damaged as error:
         log.warning(f"{error}, so this run cannot tell whether an author or a text has been lost")
@@ -32,24 +31,27 @@ def refuse_losses(job: Job, corpus: Corpus) -> None:
 
 
 def _unreadable(before: pa.Table, rejected: pa.Table, corpus: Corpus) -> Iterator[str]:
-    """Texts that have gone from a file, archive or folder that has more rejects than it had."""
+    """Texts that have gone from a file, archive or folder that has more rejects of some kind than it had."""
     still_here = pc.is_in(before["doc_id"], corpus.texts["doc_id"].combine_chunks())
-    gone = before["source"].filter(pc.invert(still_here))
-    now = [_ROW.sub("", source) for source in corpus.rejects["source"].to_pylist()]
-    worse = Counter(now) - Counter(_ROW.sub("", source) for source in rejected["source"].to_pylist())
-    lost = [place for source in gone.to_pylist() for place in _containers(source) if place in worse]
-    if lost:
-        reject = corpus.rejects.slice(now.index(lost[0]), 1).to_pylist()[0]
-        yield (
-            f"{plural(len(lost), 'text')} of the previous run can no longer be read, "
-            f"such as {reject['source']} ({reject['reason']}: {reject['detail']})"
-        )
+    gone = before["source"].filter(pc.invert(still_here)).to_pylist()
+    now = corpus.rejects.to_pylist() if gone else []
+    # The stored table lacks the column `file`, so its sources are looked up among tonight's.
+    file_of = {reject[name]: reject["file"] for reject in now for name in ("file", "source")}
+    excess = Counter((reject["file"], reject["reason"]) for reject in now)
+    for old in rejected.to_pylist() if now else ():
+        excess[
+            next(filter(None, map(file_of.get, _containers(old["source"], WITHIN))), ""), old["reason"]
+        ] -= 1
+    worse = {reject["file"]: reject for reject in now[::-1] if excess[reject["file"], reject["reason"]] > 0}
+    if lost := [worse[place] for source in gone for place in _containers(source, "/") if place in worse]:
+        example = "{source} ({reason}: {detail})".format_map(lost[0])
+        yield f"{plural(len(lost), 'text')} of the previous run can no longer be read, such as {example}"
 
 
-def _containers(source: str) -> Iterator[str]:
+def _containers(source: str, separator: str) -> Iterator[str]:
     while source:
         yield source
-        source = source.rpartition("/")[0]
+        source = source.rpartition(separator)[0]
 
 
 def _halved(what: str, before: int, now: int) -> Iterator[str]:

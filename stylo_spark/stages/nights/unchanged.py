@@ -2,10 +2,9 @@
 
 import hashlib
 
-from stylo_spark import __version__
+from stylo_spark.edition import edition
 from stylo_spark.errors import Damaged
 from stylo_spark.progress import log
-from stylo_spark.stages.fitted import MODEL_VERSION
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.job import Job
@@ -31,7 +30,7 @@ def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
         for start in range(0, len(names), NAMES_AT_ONCE):
             digest.update(repr(names[start : start + NAMES_AT_ONCE].to_pylist()).encode())
     others = job.named and job.named.version, job.lexicon, job.lexicon.excluded
-    return fingerprint(__version__, MODEL_VERSION, job.settings.model_dump_json(), others, digest.hexdigest())
+    return fingerprint(edition(), job.settings.model_dump_json(), others, digest.hexdigest())
 
 
 def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
