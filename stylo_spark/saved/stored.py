@@ -24,6 +24,7 @@ from stylo_spark.stages.nights.previous import Snapshot
 from stylo_spark.stages.nights.state import RunState
 from stylo_spark.stages.references import NONE, NamedReference, built_in
 from stylo_spark.store.cache import KEY, Cache
+from stylo_spark.store.fingerprints import fingerprint
 from stylo_spark.store.results import committed
 
 
@@ -113,7 +114,10 @@ class StoredRun:
                 f"{name} cannot be a reference: run it with no --method, on labelled texts by "
                 f"{FEWEST_WRITERS} authors or more, some of whom have two works"
             )
-        return NamedReference(f"The reference {name}", model, str(self.state.model))
+        # An earlier release's model is fitted again, and may borrow from a reference that has changed.
+        return NamedReference(
+            f"The reference {name}", model, fingerprint(self.state.model, model.calibration)
+        )
 
 
 def find_reference(given: str | None) -> NamedReference | None:

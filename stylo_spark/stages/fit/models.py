@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stylo_spark.edition import edition
 from stylo_spark.engines.engine import Broadcast, Engine
 from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.views import chosen_blocks
@@ -23,7 +24,6 @@ from stylo_spark.stages.fit.style import draw_sample, fit_style
 from stylo_spark.stages.fit.words import fit_vocabulary, profile, uses_every_marker
 from stylo_spark.stages.fitted import MODEL_VERSION, Fitted
 from stylo_spark.stages.ingest.corpus import Corpus
-from stylo_spark.stages.ingest.count import TOKENIZER
 from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.nights.previous import Previous, Snapshot
@@ -102,7 +102,7 @@ def build_models(
     versions = {}
     for method in methods:
         models = [markers.get(name, state.model) for name in method.families]
-        versions[method.name] = fingerprint(method.options, TOKENIZER, models)
+        versions[method.name] = fingerprint(method.options, edition(), models)
     return Modelled(catalog, job.engine.broadcast(methods), needs, state, versions)
 
 
@@ -135,7 +135,7 @@ def _fit_or_keep(
     borrows = len(folds) > 1 and (job.named or len(corpus.catalog.authors) < ENOUGH_WRITERS)
     reference, excluded = job.reference if borrows else None, job.lexicon.excluded
     options = settings.models.model_dump(exclude={"refit_share", "reference"}), settings.seed, excluded
-    recipe = fingerprint(MODEL_VERSION, TOKENIZER, options, blocks, folds, reference and reference.version)
+    recipe = fingerprint(MODEL_VERSION, edition(), options, blocks, folds, reference and reference.version)
     if previous and previous.state.recipe == recipe and (kept := _keep(job, corpus, training, previous)):
         model, borrowed, (catalog, training) = str(previous.state.model), previous.state.borrowed, kept
     else:
