@@ -1,5 +1,6 @@
 """The decorator that compiles a kernel with numba, and the types that kernels take."""
 
+import multiprocessing
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,9 @@ from typing import Any
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from stylo_spark.kernels.locking import lock_saving
+from stylo_spark.progress import log
 
 NOBODY = -1  # where a text's or an author's number is expected
 
@@ -26,9 +30,11 @@ Sparse = tuple[I32, I32, F64]  # a CSR matrix's indptr, indices and data
 
 @cache
 def _edition() -> str:
-    """A checksum of all the kernels' source. The machine code of other editions is removed."""
+    """A checksum of all the kernels' source and their compiler. Other editions' machine code is removed."""
     folder = Path(__file__).parent
-    edition = f"{zlib.crc32(b''.join(file.read_bytes() for file in sorted(folder.glob('*.py')))):08x}"
+    source = b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))
+    # Another numba would use the old files' names again, and list each before it has replaced it.
+    edition = f"{zlib.crc32(source + numba.__version__.encode()):08x}"
     for file in folder.glob("__pycache__/*.nb[ic]"):
         if edition not in file.name:
             with suppress(OSError):
@@ -47,7 +53,20 @@ def compiled(function: Callable[..., Any]) -> Any:
     try:
         return numba.njit(cache=Path(__file__).is_file(), **options)(function)
     except RuntimeError:
+        _say_that_nothing_is_kept()
         return numba.njit(**options)(function)
+
+
+@cache
+def _say_that_nothing_is_kept() -> None:
+    if multiprocessing.current_process().name == "MainProcess":
+        log.warning(
+            "There is no folder in which to keep the compiled loops, so every run spends some 20 s on "
+            "compiling them: set NUMBA_CACHE_DIR to a folder that can be written to"
+        )
+
+
+lock_saving()
 
 
 @compiled
