@@ -18,6 +18,7 @@ from stylo_spark.corpus.failures import explain
 from stylo_spark.corpus.records import Extracted, Unreadable
 from stylo_spark.errors import StyloError
 from stylo_spark.settings import Input
+from stylo_spark.shortages import lacks_memory
 
 # By the process that owns it: a forked one must not use its parent's pipes.
 _readers: dict[int, Any] = {}
@@ -37,11 +38,13 @@ def read_confined(kind: str, data: bytes, settings: Input) -> Extracted:
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             reader.communicate()
             raise _cause_of(reader.returncode, settings) from None
-        if isinstance(answer, Unreadable) and answer.reason == "too-large":
+        if isinstance(answer, StyloError) or (
+            isinstance(answer, Unreadable) and answer.reason == "too-large"
+        ):
             reader.communicate()  # It may be left holding the memory that it took.
         else:
             _readers[os.getpid()] = reader
-    if isinstance(answer, Unreadable):
+    if isinstance(answer, Exception):
         raise answer
     return answer
 
@@ -66,7 +69,14 @@ def _cause_of(status: int, settings: Input) -> Exception:
     return StyloError(f"the process that reads files ended with status {status}")
 
 
-def _too_much_memory(settings: Input) -> Unreadable:
+def _too_much_memory(settings: Input) -> Exception:
+    """The file is to blame only if it had all the memory that the setting allows."""
+    for limit in (resource.getrlimit(resource.RLIMIT_DATA)[1], resource.getrlimit(resource.RLIMIT_AS)[0]):
+        if 0 <= limit < settings.max_memory_mb << 20:
+            return StyloError(
+                f"out of memory while reading a document: a process may have only {limit >> 20:,} MB. "
+                "Allow more, or set input.max_memory_mb lower than that to reject such documents"
+            )
     return Unreadable(
         "too-large",
         f"over {settings.max_memory_mb:,} MB of memory to read; "
@@ -99,7 +109,7 @@ def serve() -> None:
         except Exception as error:
             answer = (
                 _too_much_memory(settings)
-                if getattr(error, "code", None) == ErrorTypes.ERR_NO_MEMORY
+                if lacks_memory(error) or getattr(error, "code", None) == ErrorTypes.ERR_NO_MEMORY
                 else explain(error)
             )
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -4,6 +4,7 @@ import errno
 
 from stylo_spark.corpus.records import Unreadable
 from stylo_spark.errors import StyloError
+from stylo_spark.shortages import lacks_memory
 from stylo_spark.store.files import Archived
 
 
@@ -31,6 +32,8 @@ def explain(error: Exception) -> Unreadable:
             return error
         case StyloError() | MemoryError() | ImportError():
             raise error
+        case _ if lacks_memory(error):
+            raise MemoryError from error
         case FileNotFoundError():
             return Unreadable("missing", "removed while the run was reading, or a broken link; put it back")
         case Archived():

@@ -15,7 +15,8 @@ from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
-from stylo_spark.errors import StyloError
+from stylo_spark.errors import Damaged, InputError, StyloError
+from stylo_spark.shortages import shortages_explained
 
 # Importing these is most of the time that a new worker takes to start.
 LIBRARIES = ("numba", "pyarrow.compute", "pyarrow.parquet", "pydantic", "scipy.linalg", "scipy.sparse")
@@ -33,6 +34,11 @@ class Failure:
 
     error: StyloError
 
+    @property
+    def may_pass(self) -> bool:
+        """Whether another try, or another machine, could fare better."""
+        return not isinstance(self.error, InputError | Damaged)
+
 
 def run_task(function: Callable[[Any], Any], item: Any, variables: Variables, threads: int = 1) -> Any:
     """function(item), or a Failure for an error that the user can act on."""
@@ -45,13 +51,12 @@ def run_task(function: Callable[[Any], Any], item: Any, variables: Variables, th
             os.environ[name] = value
     _reuse_memory()
     try:
-        with _thread_pools().limit(limits=threads):
+        with shortages_explained(), _thread_pools().limit(limits=threads):
             result = function(item)
     except StyloError as error:
         return Failure(error)
-    except (OSError, MemoryError) as error:
-        cause = error if isinstance(error, OSError) else "out of memory"
-        return Failure(StyloError(f"a task failed on {socket.gethostname()}: {cause}"))
+    except OSError as error:
+        return Failure(StyloError(f"a task failed on {socket.gethostname()}: {error}"))
     _freeze_modules(len(sys.modules))
     return result
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from stylo_spark.errors import Damaged, InputError
+from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.progress import log, plural
 from stylo_spark.store import files
 from stylo_spark.store.arrays import verify
@@ -56,7 +56,9 @@ def clear_cache(out: str, known: Damaged) -> bool:
     found = (entry.path for entry in files.walk(cache, housekeeping=True))
     ours = {path for path in found if path.endswith(".arrow") and is_cache_file(path)} - foreign
     shards = {path.replace(".index.arrow", ".arrow") for path in ours}
-    damaged = {known.url.removeprefix(f"{cache}/"), *(path for path, _ in _faults(cache, ours | shards))}
+    damaged = {path for path, _ in _faults(cache, {*ours, *shards, known.url.removeprefix(f"{cache}/")})}
+    if not damaged:
+        raise StyloError(f"{known.url} is whole, but could not be read: its reader may have lacked memory")
     stems = set(map(stem_of, damaged))
     files.remove([files.join(cache, path) for path in ours if stem_of(path) in stems])
     log.warning(f"{known}. Rebuilding {plural(len(damaged), 'damaged file')} of the cache")
