@@ -10,16 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylo_spark.errors import Damaged
+from stylo_spark.shortages import lacks_memory
 
 
 @contextmanager
 def reading(url: str) -> Iterator[None]:
-    """Raises Damaged for whatever Arrow makes of a broken file. Faults of the store pass through."""
+    """Raises Damaged for whatever Arrow makes of a broken file. Faults of the machine pass through."""
     try:
         yield
     except FileNotFoundError:
         raise Damaged(url, "missing") from None
     except (pa.ArrowException, OSError, ValueError, LookupError) as error:
+        if lacks_memory(error):
+            raise MemoryError from error
         # Arrow's own OSErrors have no number. A broken offset can make it seek before the start.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise
