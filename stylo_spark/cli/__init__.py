@@ -15,6 +15,7 @@ from stylo_spark import __version__
 from stylo_spark.cli import attribute, check, demo, export, jobs, prune, query, report, text, verify
 from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.progress import log, logging_to_stderr
+from stylo_spark.shortages import shortages_explained
 
 COMMANDS = (
     demo.demo, jobs.run, jobs.evaluate, jobs.coauthors, jobs.hands, attribute.attribute, verify.verify,
@@ -45,7 +46,7 @@ def main(arguments: Sequence[str] | None = None, submitted: bool = False) -> Non
         app.command()(command)
     given = sys.argv[1:] if arguments is None else arguments
     try:
-        with logging_to_stderr(), _stopping_on_sigterm():
+        with logging_to_stderr(), _stopping_on_sigterm(), shortages_explained():
             status = app(
                 args=given or ["--help"], prog_name="stylo-spark", standalone_mode=False, obj=submitted
             )

@@ -15,6 +15,7 @@ from stylo_spark.progress import log, plural
 from stylo_spark.report import remove_report, write_report
 from stylo_spark.saved.stored import find_reference
 from stylo_spark.settings import MarkerSettings, Settings
+from stylo_spark.shortages import shortages_explained
 from stylo_spark.stages.ingest.corpus import Corpus
 from stylo_spark.stages.ingest.inputs import Inputs, find_inputs, with_rows
 from stylo_spark.stages.job import Job
@@ -87,6 +88,7 @@ class Request:
         )
 
 
+@shortages_explained()
 def perform(command: str, request: Request, work: Callable[[Job, Inputs], Result]) -> Result:
     """Does the work in a new job. All of the cache can be derived, so damage to it only costs a new start."""
     for _ in range(REPAIRS):
@@ -147,7 +149,8 @@ def commit_job(
 def with_report(result: Result) -> Result:
     """Writes the report. The result is committed by now, so a failure is only a warning."""
     try:
-        return replace(result, report=write_report(result.out))
+        with shortages_explained():
+            return replace(result, report=write_report(result.out))
     except StyloError as error:
         log.warning(f"The tables are committed, but there is no report: {error}")
     # The previous run's page would pass for this one's.
