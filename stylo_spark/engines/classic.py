@@ -1,5 +1,7 @@
 """The engines for classic Spark, which has RDDs and broadcast variables."""
 
+import re
+import tempfile
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -9,14 +11,16 @@ from functools import partial
 from typing import Any
 
 from py4j.protocol import Py4JError
-from pyspark import RDD
+from pyspark import RDD, SparkFiles
 
+from stylo_spark.edition import code_digest
+from stylo_spark.engines.archive import PACKAGE, archive_name, write_archive
 from stylo_spark.engines.engine import Step
 from stylo_spark.engines.executor import ExecutorTask, Failures, gather, parcelled
 from stylo_spark.engines.session import WAIT_VARIABLE, in_background, is_local, wait_seconds
-from stylo_spark.engines.spark import SparkEngine, package_archive, spark_errors
+from stylo_spark.engines.spark import SparkEngine, spark_errors
 from stylo_spark.engines.worker import Failure, checked
-from stylo_spark.errors import StyloError
+from stylo_spark.errors import InputError, StyloError
 from stylo_spark.progress import Advance
 from stylo_spark.store import files
 
@@ -30,12 +34,29 @@ class RddEngine(SparkEngine):
     def cores(self) -> int:
         return self._spark.defaultParallelism
 
+    @property
+    def _retried(self) -> bool:
+        # Only local[CORES,TRIES] gives a task on one machine a second try.
+        return not is_local(self._spark.master) or "," in self._spark.master
+
     def _setting(self, key: str) -> str | None:
         return self._spark.getConf().get(key)
 
     def _send_package(self) -> None:
-        if not is_local(self._spark.master):
-            self._spark.addArchive(package_archive())
+        """Sends it once for each context, which may outlive this process, as under Livy or Databricks."""
+        if is_local(self._spark.master):
+            return
+        names = (url.rpartition("/")[2].partition("#")[0] for url in self._spark.listArchives)
+        sent = {name for name in names if re.fullmatch(rf"{PACKAGE.name}(-\w+)?\.zip", name)}
+        if sent - {archive_name(code_digest())}:
+            raise InputError(
+                "this SparkContext's executors have been sent another version of stylo-spark, and cannot "
+                "take a second: restart Spark"
+            )
+        if not sent:
+            # Spark serves the file to every new executor, and removes this folder when the context stops.
+            folder = tempfile.mkdtemp(prefix="stylo-spark-", dir=SparkFiles.getRootDirectory())
+            self._spark.addArchive(write_archive(folder, code_digest()))
 
     def _run(self, function: Callable[[Any], Any], items: Sequence[Any], advance: Advance) -> list[Any]:
         parcels = self._job(items, (), partial(parcelled, function, self._scratch), 0, advance)
@@ -54,7 +75,13 @@ class RddEngine(SparkEngine):
         if not items:
             return []
         group, failures = uuid.uuid4().hex, self._spark.accumulator(list[Failure](), Failures())
-        task = partial(ExecutorTask, variables=self._variables, shared=self._shared, report=failures.add)
+        task = partial(
+            ExecutorTask,
+            variables=self._variables,
+            shared=self._shared,
+            retried=self._retried,
+            report=failures.add,
+        )
 
         def collect() -> list[Any]:
             self._spark.setJobGroup(group, "stylo-spark", interruptOnCancel=True)

@@ -4,13 +4,15 @@ import pickle
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
 from pyspark.errors import PySparkException
 
+from stylo_spark.engines.archive import write_archive
 from stylo_spark.engines.parcels import Parcel, pack
-from stylo_spark.engines.spark import SparkEngine, package_archive, spark_errors
+from stylo_spark.engines.spark import SparkEngine, spark_errors
 from stylo_spark.progress import Advance
 
 
@@ -29,8 +31,9 @@ class ConnectEngine(SparkEngine):
             return None
 
     def _send_package(self) -> None:
-        with spark_errors():
-            self._spark.addArtifacts(package_archive(), archive=True)
+        # The server keeps a copy. A session that outlives this process may have an earlier one.
+        with TemporaryDirectory(prefix="stylo-spark-") as folder:
+            self._spark.addArtifacts(write_archive(folder, uuid.uuid4().hex), archive=True)
 
     def _run(self, function: Callable[[Any], Any], items: Sequence[Any], advance: Advance) -> list[Any]:
         if not items:

@@ -19,6 +19,10 @@ from stylo_spark.errors import InputError
 FIX_PYTHON = "set PYSPARK_PYTHON to an environment like the driver's; see docs/deploy.md"
 
 
+class PassingFault(Exception):
+    """Makes Spark try a task again. If it gives up, the driver finds this name and message in its error."""
+
+
 @dataclass(frozen=True)
 class ExecutorTask:
     """Keys travel in here, as Spark logs its settings and its executors' environment, but never a task."""
@@ -26,6 +30,7 @@ class ExecutorTask:
     function: Callable[[Any], Any]
     variables: Variables = field(repr=False)
     shared: tuple[tuple[str, int | None], ...]
+    retried: bool  # whether Spark tries a task again when it raises
     report: Callable[[list[Failure]], None] | None = None
 
     def __call__(self, item: Any) -> Any:
@@ -36,6 +41,9 @@ class ExecutorTask:
             result = run_task(self._checked, item, self.variables, context.cpus() if context else 1)
         except ModuleNotFoundError as error:
             result = Failure(InputError(f"the executors' Python has no {error.name}: {FIX_PYTHON}"))
+        if isinstance(result, Failure) and result.may_pass and self.retried:
+            message, host = " ".join(str(result.error).splitlines()), f" on {socket.gethostname()}:"
+            raise PassingFault(message if host in message else f"a task failed{host} {message}")
         if isinstance(result, Failure) and self.report:
             self.report([result])
         return result

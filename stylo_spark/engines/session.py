@@ -17,9 +17,9 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from stylo_spark.engines.spark import PACKAGE
+from stylo_spark.engines.archive import PACKAGE
+from stylo_spark.engines.spark import explained
 from stylo_spark.errors import InputError, StyloError
-from stylo_spark.progress import log
 
 Value = TypeVar("Value")
 
@@ -68,8 +68,7 @@ def started_spark(master: str | None) -> Iterator[SparkContext | SparkSession]:
     except ImportError as error:
         raise InputError(f"Spark Connect needs more libraries, from pyspark[connect]: {error}") from None
     except (Py4JError, PySparkException, ValueError) as error:
-        log.error(f"Spark says: {error}")
-        raise StyloError("Spark did not start, and its own message is above") from error
+        raise explained(error, "Spark did not start, and its own message is above") from error
     with ExitStack() as running:
         running.callback(_stop, spark)
         yield spark
@@ -91,10 +90,29 @@ def _start(master: str | None) -> SparkContext | SparkSession:
     settings = (
         ANYWHERE | (ON_ONE_MACHINE if is_local(master) else {}) | ({"spark.master": master} if master else {})
     )
+    if not master or master.startswith("spark://"):
+        # This reaches the JVM, after which a SparkConf holds the user's settings.
+        SparkContext.setSystemProperty("spark.app.name", ANYWHERE["spark.app.name"])
+        settings |= _exclusion(SparkConf().setAll(list(settings.items())))
     context = SparkContext(conf=SparkConf().setAll(list(settings.items())))
     if not context.getConf().get("spark.log.level"):
         context.setLogLevel("ERROR")
     return context
+
+
+def _exclusion(conf: SparkConf) -> dict[str, str]:
+    """Settings that keep tasks from a sick executor, whose cores are always the first to be free."""
+    tries = int(conf.get("spark.task.maxFailures") or 4)
+    chosen = any(key.startswith(("spark.excludeOnFailure.", "spark.blacklist.")) for key, _ in conf.getAll())
+    if chosen or tries < 2 or is_local(conf.get("spark.master")):
+        return {}
+    return {
+        "spark.excludeOnFailure.enabled": "true",
+        "spark.excludeOnFailure.task.maxTaskAttemptsPerNode": str(tries - 1),
+        # A whole machine is never given up, since a cluster may have only one.
+        "spark.excludeOnFailure.stage.maxFailedExecutorsPerNode": "1000000",
+        "spark.excludeOnFailure.application.maxFailedExecutorsPerNode": "1000000",
+    }
 
 
 def _prepare_jvm(master: str) -> None:

@@ -1,29 +1,25 @@
 """What the engines for classic Spark and for Spark Connect share."""
 
-import atexit
 import os
 import pickle
-import shutil
-import tempfile
-import zipfile
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, partial
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 
+from stylo_spark.engines.archive import PACKAGE
 from stylo_spark.engines.engine import Engine
-from stylo_spark.engines.executor import FIX_PYTHON, ExecutorTask
+from stylo_spark.engines.executor import FIX_PYTHON, ExecutorTask, PassingFault
 from stylo_spark.engines.worker import LIBRARIES, checked, import_for_good
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import Advance, log, plural, stage
 
-PACKAGE = Path(__file__).parents[1]
 # A group is replaced whole: the driver's key with an executor's session token would be nobody's.
 AWS_GROUPS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"),
@@ -32,6 +28,17 @@ AWS_GROUPS = (
     ("AWS_MAX_ATTEMPTS",),
     ("AWS_REQUEST_CHECKSUM_CALCULATION",),
     ("AWS_RESPONSE_CHECKSUM_VALIDATION",),
+)
+# Before Spark 4, only this limits a batch of a DataFrame's rows, and its default would hold 10,000 books.
+BATCH_SETTING, BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch", 32
+CAUSES = {
+    "No space left on device": "Spark has no space left for its temporary files: free some, or name other "
+    "folders in spark.local.dir and TMPDIR",
+    "OutOfMemoryError": "Spark's JVM is out of memory: raise spark.executor.memory, or spark.driver.memory",
+}
+OTHERWISE = (
+    "Spark failed, and its own message is above. If a Python worker died, raise "
+    f"spark.executor.memoryOverhead. If one did not start, {FIX_PYTHON}"
 )
 
 _prepared: WeakSet[Any] = WeakSet()
@@ -52,6 +59,11 @@ class SparkEngine(Engine):
             for name in group
         }
 
+    @property
+    def _retried(self) -> bool:
+        """Whether Spark tries a failed task again."""
+        return True
+
     @abstractmethod
     def _setting(self, key: str) -> str | None: ...
 
@@ -64,7 +76,8 @@ class SparkEngine(Engine):
         if self._spark not in _prepared:
             # A package that is not a folder came by --py-files, so the executors have it.
             if PACKAGE.is_dir():
-                self._send_package()
+                with spark_errors():
+                    self._send_package()
             self._run(
                 partial(import_for_good, *LIBRARIES), [__package__] * min(self.cores, 1000), lambda _: None
             )
@@ -75,13 +88,13 @@ class SparkEngine(Engine):
         self._shared = tuple(paths)
 
     def map_rows(self, name: str, function: Callable[[Iterator[Any]], Any], frame: Any) -> list[Any]:
-        with stage(name, None) as advance:
+        with stage(name, None) as advance, _small_batches(frame.sparkSession):
             return self._over_partitions(function, frame, advance)
 
     def _over_partitions(
         self, function: Callable[[Iterator[Any]], Any], frame: Any, advance: Advance
     ) -> list[Any]:
-        task = ExecutorTask(function, self._variables, self._shared)
+        task = ExecutorTask(function, self._variables, self._shared, self._retried)
         results = []
         with spark_errors():
             for (result,) in self._rows(frame.mapInArrow(task.over_batches, "result binary")):
@@ -94,29 +107,34 @@ class SparkEngine(Engine):
 
 
 @contextmanager
+def _small_batches(session: Any) -> Iterator[None]:
+    with ExitStack() as changed:
+        with spark_errors(), suppress(PySparkException):  # Managed services refuse most settings.
+            if (
+                session.version.startswith("3.")
+                and not 0 < int(own := session.conf.get(BATCH_SETTING)) <= BATCH_ROWS
+            ):
+                session.conf.set(BATCH_SETTING, BATCH_ROWS)
+                changed.callback(spark_errors()(session.conf.set), BATCH_SETTING, own)
+        yield
+
+
+@contextmanager
 def spark_errors() -> Iterator[None]:
-    """Logs Spark's own errors, and raises a StyloError that says what to try."""
+    """Raises a StyloError for any of Spark's own errors, which says what to try."""
     try:
         yield
     except (Py4JError, PySparkException, ConnectionError) as error:
-        log.error(f"Spark says: {error}")
-        raise StyloError(
-            "Spark failed, and its own message is above. If a Python worker died, raise "
-            f"spark.executor.memoryOverhead. If one did not start, {FIX_PYTHON}"
-        ) from error
+        raise explained(error, OTHERWISE) from error
 
 
-@cache
-def package_archive() -> str:
-    """The package as a zip, for Spark to unpack into a folder that is on the executors' path.
-
-    Unlike a zip on the path, that lets them use what numba has compiled here, if their processors are alike.
-    """
-    # Spark serves the file for as long as executors come.
-    path = Path(tempfile.mkdtemp(prefix="stylo-spark-"), f"{PACKAGE.name}.zip")
-    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
-    with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
-        for file in PACKAGE.rglob("*"):
-            if "__pycache__" not in file.parts[-2:] or file.suffix in (".nbi", ".nbc"):
-                archive.write(file, file.relative_to(PACKAGE))
-    return f"{path}#{PACKAGE.name}"
+def explained(error: Exception, otherwise: str) -> StyloError:
+    """Names the cause of an error of Spark's in one line. If it is not known, Spark's message is logged."""
+    said = str(error)
+    if fault := re.search(rf"\.{PassingFault.__name__}: (.*)", said):
+        return StyloError(fault[1])
+    for sign, advice in CAUSES.items():
+        if sign in said:
+            return StyloError(advice)
+    log.error(f"Spark says: {said}")
+    return StyloError(otherwise)

@@ -11,6 +11,7 @@ import pytest
 import stylo_spark
 from stylo_spark.engines.choice import start_engine
 from stylo_spark.engines.classic import RddEngine
+from stylo_spark.engines.spark import BATCH_SETTING
 from stylo_spark.errors import InputError, StyloError
 from stylo_spark.store import files
 from tests.corpora import SMALL_SETTINGS, rows, tables, write
@@ -88,8 +89,8 @@ def test_a_failure_arrives_as_itself_from_any_step(engine):
 
     with pytest.raises(InputError, match=r"^naïve input$"):
         engine.shuffle("fail", [0, 1], [partial(fail, InputError("naïve input"))], lambda *_: None, 2)
-    with pytest.raises(StyloError, match=r"^a task failed on .*No space left on device$"):
-        engine.map("fail", partial(fail, OSError(28, "No space left on device")), [1])
+    with pytest.raises(StyloError, match=r"^a task failed on .*Input/output error$"):
+        engine.map("fail", partial(fail, OSError(5, "Input/output error")), [1])
 
 
 @pytest.mark.parametrize("kind", ["local", "classic"])
@@ -179,3 +180,20 @@ def test_a_folder_that_executors_do_not_share_is_refused(spark, tmp_path, monkey
         stylo_spark.run("/proc/self/cwd/corpus", tmp_path / "out", spark)
     with pytest.raises(InputError, match="does not see /proc/self/cwd/out/"):
         stylo_spark.run(tmp_path / "corpus", "/proc/self/cwd/out", spark)
+
+
+@pytest.mark.end_to_end
+def test_a_dataframe_comes_in_batches_that_fit_the_heap(spark):
+    before = spark.conf.get(BATCH_SETTING)
+    frame = spark.range(100, numPartitions=1).selectExpr("concat(id, repeat('word ', 200000)) AS text")
+    with start_engine(spark, "") as engine:
+        (sizes,) = engine.map_rows("read", lambda batches: [len(batch) for batch in batches], frame)
+    assert sum(sizes) == 100 and max(sizes) < 80
+    assert spark.conf.get(BATCH_SETTING) == before
+
+
+def test_a_full_disk_in_the_jvm_is_one_line(spark, caplog):
+    frame = spark.range(1).selectExpr("string(raise_error('No space left on device')) AS text")
+    with pytest.raises(StyloError, match=r"^Spark has no space left"), start_engine(spark, "") as engine:
+        engine.map_rows("read", lambda batches: len(list(batches)), frame)
+    assert "Spark says" not in caplog.text

@@ -63,7 +63,7 @@ def cluster(tmp_path_factory):
 
 
 @contextmanager
-def submitted(cluster, log, job, *settings, **variables):
+def submitted(cluster, log, job, *settings, script=ROOT / "jobs/run.py", **variables):
     settings += (
         f"spark.executor.extraJavaOptions={QUICK_JVM}",
         "spark.log.level=ERROR",
@@ -72,7 +72,7 @@ def submitted(cluster, log, job, *settings, **variables):
     options = [option for setting in settings for option in ("--conf", setting)]
     command = [str(spark_home() / "bin/spark-submit"), "--master", cluster.master, *options]
     with process_group(
-        [*command, str(ROOT / "jobs/run.py"), *job], os.environ | cluster.variables | variables, log
+        [*command, str(script), *job], os.environ | cluster.variables | variables, log
     ) as process:
         yield process
 
@@ -173,7 +173,7 @@ def test_the_package_works_from_a_zip_as_py_files_sends_it(tmp_path):
                 archive.write(file, file.relative_to(ROOT))
     code = """
 import stylo_spark.pipelines.coauthors, stylo_spark.report.page as page
-from stylo_spark.engines.spark import PACKAGE
+from stylo_spark.engines.archive import PACKAGE
 from stylo_spark.kernels.tokens import token_hashes
 from stylo_spark.markers import lexicon, tagwords
 assert PACKAGE.parent.suffix == ".zip" and not PACKAGE.is_dir()
@@ -184,3 +184,73 @@ assert page._template("report.html")
     subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": "package.zip"}, cwd=tmp_path, check=True
     )
+
+
+def submit(cluster, folder, code, *settings):
+    """The lines that a script prints behind `> `."""
+    (script := folder / "script.py").write_text(code)
+    with submitted(
+        cluster, log := folder / "submit.log", [], *settings, script=script, PYTHONPATH=str(ROOT)
+    ) as process:
+        assert process.wait(PATIENCE_SECONDS) == 0, log.read_text()
+    return re.findall(r"(?m)^> (.*)", log.read_text())
+
+
+SICK = """
+import os, time
+from stylo_spark.engines.choice import start_engine
+from stylo_spark.errors import StyloError
+
+def task(item):
+    if "worker-0" in os.getcwd():
+        raise StyloError("S3 kept failing")
+    time.sleep(0.3)
+    return item
+
+with start_engine(True, "") as engine:
+    while len(set(engine.map("meet", lambda _: (time.sleep(0.3), os.getcwd())[1], [0, 1]))) < 2:
+        pass
+    print(">", engine.map("map", task, range(4)))
+    print(">", engine.shuffle("shuffle", range(4), [lambda n: [(n % 2, task(n))]], lambda _, ns: sum(ns), 2))
+"""
+
+
+def test_one_sick_executor_does_not_end_the_job(cluster, tmp_path):
+    assert submit(cluster, tmp_path, SICK) == ["[0, 1, 2, 3]", "[2, 4]"]
+
+
+LONG_LIVED = """
+import subprocess, sys
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+
+if len(sys.argv) == 1:
+    context = SparkContext()
+    for digest in ("one", "one", "another"):
+        subprocess.run([sys.executable, __file__, digest], check=True)
+    # The executor that runs this ends, so a new one must fetch all that was sent.
+    def end_executor(_):
+        import psutil, pyspark
+        if not pyspark.TaskContext.get().attemptNumber():
+            next(each for each in psutil.Process().parents() if each.name() == "java").kill()
+        return __import__("stylo_spark").__name__
+    print(">", *context.parallelize([0], 1).map(end_executor).collect())
+else:
+    from stylo_spark.engines import choice, classic
+
+    # As Livy's Python does, this one joins a context that the JVM has already.
+    jvm = (gateway := launch_gateway()).jvm
+    running = jvm.JavaSparkContext(jvm.org.apache.spark.SparkContext.getOrCreate())
+    context = SparkContext(gateway=gateway, jsc=running, conf=SparkConf(_jconf=running.getConf()))
+    classic.code_digest = lambda: sys.argv[1]
+    try:
+        with choice.start_engine(context, "") as engine:
+            print(">", engine.map("map", abs, [-1]))
+    except Exception as error:
+        print(">", str(error)[-40:])
+"""
+
+
+def test_a_context_that_outlives_python_takes_more_jobs_and_new_executors(cluster, tmp_path):
+    first, second, other, unrelated = submit(cluster, tmp_path, LONG_LIVED, "spark.cores.max=1")
+    assert (first, second, unrelated) == ("[1]", "[1]", "stylo_spark") and other.endswith("restart Spark")

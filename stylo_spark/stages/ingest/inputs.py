@@ -83,13 +83,15 @@ def _write_rows(
     """Writes files of about `most` bytes of rows. Returns each one's URL and that size."""
     written: list[tuple[str, int]] = []
     waiting: list[pa.RecordBatch] = []
+    size = 0
     for batch in chain(batches, [None]):
-        waiting += [batch] if batch else []
-        size = sum(each.nbytes for each in waiting)
+        if batch:
+            waiting.append(batch)
+            size += batch.nbytes
         if waiting and (batch is None or size >= most):
             url, sink = files.join(folder, f"{secrets.token_hex(12)}.parquet"), pa.BufferOutputStream()
             pq.write_table(pa.Table.from_batches(waiting).rename_columns(names), sink)
             files.write(url, sink.getvalue())
             written.append((url, size))
-            waiting = []
+            waiting, size = [], 0
     return written
