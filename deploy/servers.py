@@ -1,4 +1,4 @@
-"""Spark clusters and an S3 server, on this machine's loopback, for as long as a `with` lasts."""
+"""Spark clusters and an S3 server on this machine, by default on loopback, for as long as a `with` lasts."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import boto3
 from botocore.config import Config
@@ -25,6 +26,11 @@ HOST = "127.0.0.1"
 START_SECONDS = 180
 
 
+class Host(NamedTuple):
+    address: str
+    enter: Sequence[str] = ()  # put before a command, it runs that command there
+
+
 def spark_home() -> Path:
     """The Spark inside the pyspark that this Python imports."""
     spec = find_spec("pyspark")
@@ -33,14 +39,19 @@ def spark_home() -> Path:
 
 
 @contextmanager
-def standalone(folder: Path, environment: Mapping[str, str], workers: int = 2) -> Iterator[str]:
-    """Yields the master's URL. Each worker has one core; their logs and their executors' are in `folder`."""
+def standalone(
+    folder: Path, environment: Mapping[str, str], workers: int = 2, hosts: Sequence[Host] = ()
+) -> Iterator[str]:
+    """Yields the master's URL. Each worker has one core; their logs and their executors' are in `folder`.
+
+    They run on loopback, or else on `hosts`: the master's and then each worker's.
+    """
+    hosts = hosts or [Host(HOST)] * (1 + workers)
     port, *pages = free_ports(workers + 2)
-    url, spark_class = f"spark://{HOST}:{port}", str(spark_home() / "bin/spark-class")
+    url, spark_class = f"spark://{hosts[0].address}:{port}", str(spark_home() / "bin/spark-class")
     variables = {
         **environment,
         "SPARK_HOME": str(spark_home()),
-        "SPARK_LOCAL_IP": HOST,
         "SPARK_LOCAL_DIRS": str(folder / "scratch"),
         "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_JVM} -Dspark.master.rest.enabled=false",
     }
@@ -49,14 +60,16 @@ def standalone(folder: Path, environment: Mapping[str, str], workers: int = 2) -
         work = ["--cores", "1", "--memory", "2g", "--work-dir", str(folder / f"worker-{number}")]
         roles[f"worker-{number}"] = ["worker.Worker", *work, url]
     with ExitStack() as running:
-        for (name, (role, *options)), page in zip(roles.items(), pages, strict=True):
+        for (name, (role, *options)), page, host in zip(roles.items(), pages, hosts, strict=True):
             log = folder / f"{name}.log"
-            command = [spark_class, f"org.apache.spark.deploy.{role}", "--host", HOST]
+            command = [*host.enter, spark_class, f"org.apache.spark.deploy.{role}", "--host", host.address]
             command += ["--webui-port", str(page), *options]
-            process = running.enter_context(process_group(command, variables, log))
+            process = running.enter_context(
+                process_group(command, variables | {"SPARK_LOCAL_IP": host.address}, log)
+            )
             # A worker that finds no master waits ten seconds to ask again. An application waits for workers.
             if name == "master":
-                _await(lambda: _is_listening(port), process, log)
+                _await(lambda: _is_listening(port, hosts[0].address), process, log)
         yield url
 
 
@@ -80,7 +93,9 @@ def connect_server(folder: Path) -> Iterator[str]:
 
 
 @contextmanager
-def seaweedfs(folder: Path, bucket: str, key: str = "", secret: str = "") -> Iterator[dict[str, str]]:
+def seaweedfs(
+    folder: Path, bucket: str, key: str = "", secret: str = "", address: str = HOST
+) -> Iterator[dict[str, str]]:
     """Yields the AWS variables that reach a new server, which has one empty bucket.
 
     The key `reader-key`, with the same secret, may read but not write.
@@ -98,14 +113,14 @@ def seaweedfs(folder: Path, bucket: str, key: str = "", secret: str = "") -> Ite
     flags = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
     ports, log = free_ports(len(flags)), folder / "weed.log"
     command = [
-        weed, "server", f"-dir={folder}", f"-ip={HOST}", f"-ip.bind={HOST}", "-master.telemetry=false",
-        "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=5000", "-s3",
-        "-s3.port.iceberg=0", f"-s3.config={folder / 's3.json'}",
+        weed, "server", f"-dir={folder}", f"-ip={address}", f"-ip.bind={address}",
+        "-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256",
+        "-volume.max=5000", "-s3", "-s3.port.iceberg=0", f"-s3.config={folder / 's3.json'}",
         *(f"-{flag}={port}" for flag, port in zip(flags, ports, strict=True)),
     ]  # fmt: skip
     if shutil.which("setpriv"):  # So that the server does not outlive a caller that is killed.
         command = ["setpriv", "--pdeathsig", "KILL", *command]
-    endpoint = f"http://{HOST}:{ports[0]}"
+    endpoint = f"http://{address}:{ports[0]}"
     client = boto3.Session(key, secret, region_name="us-east-1").client(
         "s3", endpoint_url=endpoint, config=Config(retries={"total_max_attempts": 1})
     )
@@ -174,9 +189,9 @@ def _await(ready: Callable[[], bool], process: "subprocess.Popen[bytes]", log: P
         time.sleep(0.2)
 
 
-def _is_listening(port: int) -> bool:
+def _is_listening(port: int, address: str = HOST) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
+        return probe.connect_ex((address, port)) == 0
 
 
 def free_ports(count: int) -> list[int]:
