@@ -59,7 +59,7 @@ def lock_saving() -> None:
 
 def _lock_file() -> IO[Any]:
     """A file that all who share a cache agree on: in the folders that numba tries, or else this one."""
-    for folder in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).with_name("__pycache__"))):
+    for folder in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), f"{Path(__file__).parent}/__pycache__")):
         with suppress(OSError):
             return Path(folder, LOCK).open("a")
     return Path(__file__).open()

@@ -39,9 +39,8 @@ def _unreadable(before: pa.Table, rejected: pa.Table, corpus: Corpus) -> Iterato
     file_of = {reject[name]: reject["file"] for reject in now for name in ("file", "source")}
     excess = Counter((reject["file"], reject["reason"]) for reject in now)
     for old in rejected.to_pylist() if now else ():
-        excess[
-            next(filter(None, map(file_of.get, _containers(old["source"], WITHIN))), ""), old["reason"]
-        ] -= 1
+        file = next(filter(None, map(file_of.get, _containers(old["source"], WITHIN))), None)
+        excess[file, old["reason"]] -= 1
     worse = {reject["file"]: reject for reject in now[::-1] if excess[reject["file"], reject["reason"]] > 0}
     if lost := [worse[place] for source in gone for place in _containers(source, "/") if place in worse]:
         example = "{source} ({reason}: {detail})".format_map(lost[0])
