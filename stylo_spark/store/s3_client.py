@@ -74,11 +74,6 @@ def _add_md5(params: dict[str, Any], **_: Any) -> None:
     params["headers"]["Content-MD5"] = base64.b64encode(digest).decode()
 
 
-def credentials() -> Any:
-    """Those that the client uses, for another library."""
-    return _session().get_credentials().get_frozen_credentials()
-
-
 def _needs_retry(most: int, attempts: int, response: Any, **_: Any) -> int | None:
     """Names three more failures for botocore to retry, by returning the seconds to wait."""
     pause = attempts - 1 if attempts < most else None
