@@ -24,7 +24,7 @@ def prune(
 
     pruned = pruning.prune(out, keep, grace_days, dry_run)
     groups = {f"runs/{run_id}": entries for run_id, entries in pruned.runs.items()}
-    groups |= {"cache": pruned.cache, ".": pruned.half_written}
+    groups |= {"tables": pruned.logs, "cache": pruned.cache, ".": pruned.leftovers}
     groups = {folder: entries for folder, entries in groups.items() if entries}
     counts = [len(entries) for entries in groups.values()]
     sizes = [sum(entry.size for entry in entries) for entries in groups.values()]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 __all__ = [
-    "Archived", "Changed", "Entry", "absolute", "is_s3", "join", "open_file", "printable", "read",
+    "Archived", "Changed", "Entry", "absolute", "create", "is_s3", "join", "open_file", "printable", "read",
     "read_for_swap", "refuse_credentials", "remove", "stat", "swap", "walk", "write",
 ]  # fmt: skip
 
@@ -95,7 +95,7 @@ def read(url: str, version: str | None = None) -> bytes:
 def open_file(url: str, version: str | None = None) -> BinaryIO:
     """A seekable file. Given an `Entry.version`, it yields that version's bytes or raises Changed.
 
-    Without one, an S3 object is held to the version that was opened.
+    Without one, an S3 object is held to the content that was opened.
     """
     store, url = _locate(url)
     return store.open_file(url, version)
@@ -107,6 +107,12 @@ def write(url: str, data: "bytes | memoryview | pa.Buffer", durable: bool = True
     view = memoryview(data)
     view = view.cast("B") if view.nbytes else memoryview(b"")
     store.write(url, view, durable)
+
+
+def create(url: str, data: bytes) -> bool:
+    """Writes a whole file unless it exists. As with `swap`, False does not prove that another wrote it."""
+    store, url = _locate(url)
+    return store.create(url, data) if store is local else store.swap(url, data, None)
 
 
 def stat(url: str) -> Entry | None:

@@ -22,6 +22,7 @@ HALF_WRITTEN = re.compile(r"\.[0-9a-f]{16}\.stylo-tmp")
 
 _NOT_A_FILE = {errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ELOOP, errno.ENAMETOOLONG}
 _FORBIDDEN = {errno.EACCES, errno.EPERM, errno.EROFS}
+_NO_LINKS = {errno.EPERM, errno.ENOTSUP, errno.ENOSYS}  # as FAT and some network file systems answer
 
 
 @contextmanager
@@ -91,23 +92,41 @@ def open_file(path: str, version: str | None = None) -> BinaryIO:
 
 def write(path: str, data: bytes | memoryview, durable: bool = True) -> None:
     """Writes a file atomically, by renaming a temporary one."""
-    folder = os.path.dirname(path)
-    temporary = os.path.join(folder, f".{secrets.token_hex(8)}.stylo-tmp")
-    with _errors("write", path):
-        _make_folder(folder)
+    with _errors("write", path), _temporary(os.path.dirname(path), data, durable) as temporary:
+        os.replace(temporary, path)
+
+
+def create(path: str, data: bytes) -> bool:
+    """Writes a file atomically unless it exists, by linking a temporary one. It is never seen empty."""
+    with _errors("write", path), _temporary(os.path.dirname(path), data, durable=True) as temporary:
         try:
-            with open(temporary, "xb") as file:
-                file.write(data)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            os.replace(temporary, path)
-        except BaseException:
-            with suppress(OSError):
-                os.unlink(temporary)
-            raise
-        if durable:
-            _sync(folder)
+            os.link(temporary, path)
+        except FileExistsError:
+            return False
+        except OSError as error:
+            if error.errno not in _NO_LINKS:
+                raise
+            return swap(path, data, None)
+    return True
+
+
+@contextmanager
+def _temporary(folder: str, data: bytes | memoryview, durable: bool) -> Iterator[str]:
+    """A hidden file with the data, for the block to give its name."""
+    temporary = os.path.join(folder, f".{secrets.token_hex(8)}.stylo-tmp")
+    _make_folder(folder)
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        yield temporary
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary)
+    if durable:
+        _sync(folder)
 
 
 def _make_folder(folder: str) -> None:

@@ -16,9 +16,11 @@ from stylo_spark.store import files
 from stylo_spark.store.entry import DiskFull
 from stylo_spark.store.liveness import Process
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+DELTA_SINCE = 4  # the first format whose tables lie in OUT/tables, with Delta logs
 MANIFEST = "stylo-manifest.json"
 RECORD = "run.json"
+TABLES = "tables"
 # A run may write a trimmed copy of another command's result. Its id is the run's, this, and that command.
 TRIMMED = ".trimmed-"
 RUN_ID = re.compile(rf"\d{{8}}T\d{{6}}Z-[0-9a-f]{{8}}({re.escape(TRIMMED)}[a-z-]+)?")
@@ -37,16 +39,17 @@ class Versioned(BaseModel):
 class Manifest(Versioned):
     # Differs in every manifest, so that a delayed conditional PUT can never match a later one.
     revision: str = ""
-    # The latest commit, and the folder of each table and of the catalog SQL as of then, relative to OUT.
+    # The latest commit, and the folder of each table as of then, relative to OUT.
     run_id: str | None = None
     tables: dict[str, str] = Field(default_factory=dict)
-    catalog: str | None = None
     # By table: the name of each file in its folder, and its rows.
     files: dict[str, dict[str, int]] = Field(default_factory=dict)
     # The current run of each command.
     results: dict[str, str] = Field(default_factory=dict)
     # The command of each run that can still be queried, oldest first.
     history: dict[str, str] = Field(default_factory=dict)
+    # The commits that a Delta log may yet lack, oldest first.
+    unlogged: list[str] = Field(default_factory=list)
     # Runs that have begun. Only these may commit, so striking one off makes its files safe to remove.
     running: dict[str, Process] = Field(default_factory=dict)
     # The prune that is removing cache files at this moment.
@@ -62,6 +65,7 @@ class Folder(BaseModel):
     parts: list[str]
     format_version: int = 1  # which says what columns it lacks
     rows: list[int] = []  # of each part. Release 0.1.0 did not count them.
+    sizes: list[int] = []  # of each part in bytes, from format 4 on
 
     def urls(self, out: str) -> list[str]:
         """Locates the table's files in an OUT."""
@@ -175,6 +179,11 @@ def update_manifest(out: str, change: Callable[[Manifest], None]) -> Manifest:
 def run_path(run_id: str, *parts: str) -> str:
     """Gives a path in a run's folder, relative to OUT."""
     return "/".join(["runs", run_id, *parts])
+
+
+def table_path(name: str, batch: str) -> str:
+    """Gives the folder of some files of a table, relative to OUT. `batch` starts with their run's id."""
+    return f"{TABLES}/{name}/{batch}"
 
 
 def read_record(out: str, run_id: str) -> Record:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from stylo_spark.errors import Damaged
 from stylo_spark.store import files
 from stylo_spark.store.checksums import reading
+from stylo_spark.store.manifest import table_path
 from stylo_spark.store.tables import ADDED_IN, SCHEMAS, TEXT
 
 PART = re.compile(r"part-(\d+)\.parquet")
@@ -22,12 +23,17 @@ SEAL, UNSEALED = b"stylo-spark", b"crc32=00000000"
 
 @dataclass(frozen=True)
 class TableWriter:
-    """Writes FOLDER/TABLE/part-N.parquet, on the driver or an executor."""
+    """Writes OUT/tables/TABLE/BATCH/part-N.parquet, on the driver or an executor."""
 
-    folder: str
+    out: str
+    batch: str
 
-    def write(self, name: str, part: int, rows: pa.Table | Mapping[str, Any]) -> None:
-        """Columns that the schema lacks are dropped. Writing a part again replaces it."""
+    def folder_of(self, name: str) -> str:
+        """Locates the files that this writes of a table."""
+        return files.join(self.out, table_path(name, self.batch))
+
+    def write(self, name: str, part: int, rows: pa.Table | Mapping[str, Any]) -> int:
+        """Writes or replaces a part, and gives its size. Columns that the schema lacks are dropped."""
         if part < 0:
             raise ValueError(f"parts are numbered from 0, not {part}")
         sink, table = pa.BufferOutputStream(), _conform(name, rows)
@@ -40,7 +46,8 @@ class TableWriter:
         data = bytearray(sink.getvalue())
         at = data.rindex(UNSEALED)
         data[at : at + len(UNSEALED)] = _seal(data, at)
-        files.write(files.join(self.folder, name, f"part-{part:05d}.parquet"), memoryview(data))
+        files.write(files.join(self.folder_of(name), f"part-{part:05d}.parquet"), memoryview(data))
+        return len(data)
 
 
 def _seal(data: bytes | bytearray, at: int) -> bytes:
@@ -96,7 +103,8 @@ def read_parts(name: str, urls: Sequence[str], columns: Sequence[str] | None = N
 
 def verify_part(url: str, data: bytes) -> None:
     """Raises Damaged unless it is whole. Older files have no seal, and must be decoded."""
-    name = url.split("/")[-2]
+    # The folder is the table's own up to format 3, and then a run's within it.
+    name = next(folder for folder in reversed(url.split("/")) if folder in SCHEMAS)
     with reading(url):
         if not (seal := (pq.read_metadata(pa.BufferReader(data)).metadata or {}).get(SEAL)):
             _read(name, pa.BufferReader(data), SCHEMAS[name]).validate(full=True)

@@ -1,4 +1,4 @@
-"""Removes old runs, what dead runs left, and cache files that nothing needs. See docs/storage.md."""
+"""Removes old runs, what dead runs left, and cache and log files that nothing needs. See docs/storage.md."""
 
 import time
 from bisect import bisect_right
@@ -9,13 +9,16 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import groupby, islice
 
-from stylo_spark.errors import InputError
+from stylo_spark.errors import InputError, StyloError
+from stylo_spark.progress import log
 from stylo_spark.store import files, liveness, local
 from stylo_spark.store.entry import DiskFull, Entry
 from stylo_spark.store.liveness import HEARTBEAT, Process
+from stylo_spark.store.logs import expired, update_logs
 from stylo_spark.store.manifest import (
     RECORD,
     RUN_ID,
+    TABLES,
     TRIMMED,
     LostRecord,
     Manifest,
@@ -25,7 +28,14 @@ from stylo_spark.store.manifest import (
     run_path,
     update_manifest,
 )
-from stylo_spark.store.ownership import OWN_FILES, is_cache_file, is_half_written, is_run_file
+from stylo_spark.store.ownership import (
+    OWN_FILES,
+    is_cache_file,
+    is_half_written,
+    is_leftover,
+    is_run_file,
+    owner_of,
+)
 
 BATCH_FILES, SPARE_FILES = 1000, 4
 DAY_SECONDS = 86_400
@@ -37,7 +47,9 @@ class Pruned:
 
     runs: dict[str, list[Entry]] = field(default_factory=dict)
     cache: list[Entry] = field(default_factory=list)
-    half_written: list[Entry] = field(default_factory=list)
+    logs: list[Entry] = field(default_factory=list)
+    # Half-written files, and the scratch files of tasks that outlived their run.
+    leftovers: list[Entry] = field(default_factory=list)
     # Why the cache was left alone, wholly or in part.
     cache_in_use: str | None = None
 
@@ -47,9 +59,14 @@ def prune(out: str, keep: int, grace_days: float, dry_run: bool = False) -> Prun
     if keep < 1:
         raise InputError("--keep must be at least 1: the current results always stay")
     out = files.absolute(out)
-    if not read_manifest(out).revision:
+    if not (manifest := read_manifest(out)).revision:
         raise InputError(f"{out} holds no results: give the --out of an earlier run")
     try:
+        if manifest.unlogged and not dry_run:
+            try:
+                update_logs(out)
+            except StyloError as error:  # The disk may be full, which is all the more reason to go on.
+                log.warning(f"{error}, so the Delta tables stay behind, and the runs that they show are kept")
         return _Prune(out, keep, grace_days, dry_run).run()
     except PermissionError as error:
         raise InputError(f"cannot prune {error.filename}: {error.strerror}") from None
@@ -72,6 +89,11 @@ class _Prune:
             run_id, _, path = entry.path.partition("/")
             if RUN_ID.fullmatch(run_id) and path:
                 folders[run_id][path] = entry
+        in_tables = list(files.walk(files.join(self.out, TABLES), housekeeping=True))
+        parts: dict[str, list[Entry]] = defaultdict(list)
+        for entry in in_tables:
+            if owner := owner_of(entry.path):
+                parts[owner].append(entry)
         cached = list(files.walk(files.join(self.out, "cache"), housekeeping=True))
 
         if self.dry_run:
@@ -84,18 +106,33 @@ class _Prune:
             *manifest.history,
             *(used for kept in self._kept(manifest) for used in kept.results.values()),
         }
-        for run_id in sorted(folders.keys() - needed):
-            if run_id.partition(TRIMMED)[0] not in manifest.running:
-                self._remove_run(run_id, folders[run_id])
+        for run_id in sorted(folders.keys() | parts.keys()):
+            if run_id.partition(TRIMMED)[0] in manifest.running:
+                continue
+            if run_id in needed:
+                self.pruned.leftovers += self._leftovers(run_id, folders[run_id], parts[run_id])
+            else:
+                self._remove_run(run_id, folders[run_id], parts[run_id])
         self._sweep_cache(manifest, cached)
         if not files.is_s3(self.out):
-            # Left by a kill during a write of the manifest or the report.
+            # Left by a kill during a write of the manifest, the report or a log.
             stale = time.time() - liveness.SILENCE_SECONDS
-            self.pruned.half_written = [
-                entry for entry in local.half_written(self.out) if entry.modified < stale
-            ]
-            self._remove(self.pruned.half_written)
+            found = [entry for entry in in_tables if is_half_written(entry.path) and not owner_of(entry.path)]
+            found += local.half_written(self.out)
+            self.pruned.leftovers += [entry for entry in found if entry.modified < stale]
+        self.pruned.logs = list(expired(in_tables, manifest.history))
+        self._remove(self.pruned.leftovers + self.pruned.logs)
         return self.pruned
+
+    def _leftovers(self, run_id: str, found: dict[str, Entry], parts: list[Entry]) -> list[Entry]:
+        """What tasks wrote too late for a run that stays. It may hold whole texts."""
+        late = {path: entry for path, entry in found.items() if is_leftover(path)}
+        if late:
+            # Up to format 3, a record could list such a file, and `check` would then miss it.
+            with suppress(LostRecord):
+                for path in self.record(run_id).own_files:
+                    late.pop(f"{OWN_FILES}/{path}", None)
+        return [*late.values(), *(entry for entry in parts if is_half_written(entry.path))]
 
     def _kept(self, manifest: Manifest) -> Iterator[Record]:
         for run_id in manifest.history:
@@ -127,7 +164,7 @@ class _Prune:
         for run_id, entries in planned.runs.items():
             if run_id.partition(TRIMMED)[0] not in silent:
                 yield from (entry for entry in entries if not entry.path.endswith(RECORD))
-        yield from planned.half_written + planned.cache
+        yield from planned.leftovers + planned.logs + planned.cache
 
     def _remove(self, entries: Iterable[Entry]) -> None:
         if not self.dry_run:
@@ -135,9 +172,10 @@ class _Prune:
 
     def _retire(self, manifest: Manifest) -> None:
         newer: Counter[str] = Counter()
+        shown = _shown_by_logs(manifest)
         for run_id, command in reversed(list(manifest.history.items())):
             newer[command] += 1
-            if newer[command] > self.keep:
+            if newer[command] > self.keep and run_id not in shown:
                 del manifest.history[run_id]
         for run_id, process in list(manifest.running.items()):
             beat = files.stat(files.join(self.out, run_path(run_id, HEARTBEAT)))
@@ -147,7 +185,7 @@ class _Prune:
         if manifest.pruning and not manifest.pruning.holds_claim():
             manifest.pruning = None
 
-    def _remove_run(self, run_id: str, found: dict[str, Entry]) -> None:
+    def _remove_run(self, run_id: str, found: dict[str, Entry], parts: list[Entry]) -> None:
         own_files = None
         if RECORD in found:
             with suppress(LostRecord):
@@ -157,13 +195,16 @@ class _Prune:
         # The record tells our files from those that someone put among them, so it outlasts both.
         if any(path.startswith(f"{OWN_FILES}/") for path in found.keys() - ours.keys()):
             del ours[RECORD]
-        if not ours:
+        if not (ours or parts):
             return
-        self.pruned.runs[run_id] = list(ours.values())
+        self.pruned.runs[run_id] = [*parts, *ours.values()]
+        self._remove(parts)
         self._remove(entry for path, entry in ours.items() if path != RECORD)
         self._remove(entry for path, entry in ours.items() if path == RECORD)
         if not (self.dry_run or files.is_s3(self.out)):
-            local.remove_empty_folders(files.join(self.out, run_path(run_id)))
+            folders = {entry.url.rpartition("/")[0] for entry in parts}
+            for folder in (*folders, files.join(self.out, run_path(run_id))):
+                local.remove_empty_folders(folder)
 
     def _sweep_cache(self, manifest: Manifest, cached: list[Entry]) -> None:
         is_kept = _starts_with_any(path for kept in self._kept(manifest) for path in kept.keeps)
@@ -216,6 +257,12 @@ class _Prune:
                 self.pruned.cache += batch
         finally:
             self._update(release)
+
+
+def _shown_by_logs(manifest: Manifest) -> list[str]:
+    """While the Delta logs lag, a table may show the last commit that they all have, or any since."""
+    commits = [run_id for run_id in manifest.history if TRIMMED not in run_id]
+    return commits[-len(manifest.unlogged) - 1 :] if manifest.unlogged else []
 
 
 def _stem(path: str) -> str:

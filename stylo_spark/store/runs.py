@@ -17,10 +17,12 @@ from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.progress import log
 from stylo_spark.store import files, liveness, local
 from stylo_spark.store.cache import kept_files
-from stylo_spark.store.catalog import DIALECTS, catalog_sql
 from stylo_spark.store.liveness import HEARTBEAT, Process, heartbeat
+from stylo_spark.store.logs import refuse_foreign_tables, update_logs
 from stylo_spark.store.manifest import (
+    DELTA_SINCE,
     FORMAT_VERSION,
+    TABLES,
     TRIMMED,
     Folder,
     LostRecord,
@@ -30,15 +32,16 @@ from stylo_spark.store.manifest import (
     read_manifest,
     read_record,
     run_path,
+    table_path,
     update_manifest,
     write_record,
 )
-from stylo_spark.store.ownership import OWN_FILES, is_cache_file, is_run_file
-from stylo_spark.store.parquet import PART, TableWriter
+from stylo_spark.store.ownership import OWN_FILES, SCRATCH, is_cache_file, is_leftover, is_run_file, owner_of
+from stylo_spark.store.parquet import PART, TableWriter, count_rows
 from stylo_spark.store.results import Result
 from stylo_spark.store.tables import DATAFRAME, SCHEMAS
 from stylo_spark.store.trimming import Trimmer
-from stylo_spark.store.view import PRECEDENCE, runs_so_far, with_rows, write_single, write_view
+from stylo_spark.store.view import PRECEDENCE, runs_so_far, write_single, write_view
 
 if TYPE_CHECKING:
     from stylo_spark.settings import Settings
@@ -62,10 +65,10 @@ class Run:
         self._published_on: dict[str, str] | None = None  # the results that the view was written for
         self._root = files.join(out, run_path(self.run_id))
         self.folder = files.join(self._root, OWN_FILES)
-        self.scratch = files.join(self.folder, "scratch")  # emptied at the commit
+        self.scratch = files.join(self._root, SCRATCH)  # emptied at the commit
         self.heartbeat = files.join(self._root, HEARTBEAT)
         self.cache = files.join(out, "cache")
-        self.tables = TableWriter(self._root)
+        self.tables = TableWriter(out, self.run_id)
 
     def commit(
         self,
@@ -80,15 +83,17 @@ class Run:
         if self._result:
             raise RuntimeError(f"run {self.run_id} has committed already")
         files.remove([entry.url for entry in files.walk(self.scratch)])
-        written = [entry.path for entry in files.walk(self._root)]
+        written = [entry.path for entry in files.walk(self._root) if not is_leftover(entry.path)]
+        parts = self._table_files(housekeeping=False)
         record = Record(
+            format_version=FORMAT_VERSION,
             run_id=self.run_id,
             command=self.command,
             settings=self._settings,
             # As it will read back: tuples are lists, and keys are strings.
             state=json.loads(json.dumps(dict(state or {}))),
             texts=texts,
-            tables={name: self._folder_of(name, written) for name in dict.fromkeys(tables)},
+            tables={name: self._folder_of(name, parts) for name in dict.fromkeys(tables)},
             own_files=[path.partition("/")[2] for path in written if path.startswith(f"{OWN_FILES}/")],
             keeps=(kept := sorted(set(keeps))),
             cache_files=kept_files(self.cache, kept),
@@ -109,20 +114,31 @@ class Run:
         }
         update_manifest(self.out, lambda manifest: self._publish(manifest, record, row))
         self._result = Result.of(self.out, record)
+        try:
+            update_logs(self.out)
+        except (StyloError, PermissionError) as error:
+            raise StyloError(
+                f"run {self.run_id} is committed, but the Delta tables may not show it until the next run "
+                f"or prune: {error}"
+            ) from None
         return self._result
 
-    def _folder_of(self, name: str, written: list[str]) -> Folder:
-        names = (path.removeprefix(f"{name}/") for path in written if path.startswith(f"{name}/"))
-        parts = sorted(filter(None, map(PART.fullmatch, names)), key=lambda part: int(part[1]))
-        if not parts:
-            return write_single(self.out, run_path(self.run_id), name, SCHEMAS[name].empty_table())
-        return with_rows(
-            self.out,
-            Folder(
-                path=run_path(self.run_id, name),
-                parts=[part[0] for part in parts],
-                format_version=FORMAT_VERSION,
-            ),
+    def _table_files(self, housekeeping: bool) -> list[files.Entry]:
+        """The files of rows that this run has written, those of its trimmed copies included."""
+        found = files.walk(files.join(self.out, TABLES), housekeeping=housekeeping)
+        return [entry for entry in found if (owner_of(entry.path) or "").startswith(self.run_id)]
+
+    def _folder_of(self, name: str, written: list[files.Entry]) -> Folder:
+        sizes = {entry.path.removeprefix(f"{name}/{self.run_id}/"): entry.size for entry in written}
+        found = sorted(filter(None, map(PART.fullmatch, sizes)), key=lambda part: int(part[1]))
+        if not (parts := [part[0] for part in found]):
+            return write_single(self.out, self.run_id, name, SCHEMAS[name].empty_table())
+        return Folder(
+            path=table_path(name, self.run_id),
+            parts=parts,
+            rows=count_rows([files.join(self.tables.folder_of(name), part) for part in parts]),
+            sizes=[sizes[part] for part in parts],
+            format_version=FORMAT_VERSION,
         )
 
     def _publish(self, manifest: Manifest, record: Record, row: dict[str, Any]) -> None:
@@ -156,7 +172,7 @@ class Run:
         manifest.files = {
             name: dict(zip(folder.parts, folder.rows, strict=True)) for name, folder in record.view.items()
         }
-        manifest.catalog = run_path(self.run_id, "catalog")
+        manifest.unlogged.append(self.run_id)
         manifest.history[self.run_id] = self.command
         del manifest.running[self.run_id]
 
@@ -178,10 +194,6 @@ class Run:
             else:
                 given[command], results[command] = other.tables, other.run_id
         record.view, record.results = write_view(self.out, self.run_id, given, runs), results
-        folders = {name: files.join(self.out, folder.path) for name, folder in record.view.items()}
-        for dialect in DIALECTS:
-            sql = catalog_sql(dialect, folders).encode()
-            files.write(files.join(self._root, "catalog", f"{dialect}.sql"), sql)
         write_record(self.out, record)
 
     def _enrol(self) -> None:
@@ -193,6 +205,8 @@ class Run:
                 self._check_layout()
                 found = (entry.path for entry in files.walk(self.cache, housekeeping=True))
                 manifest.foreign = list(filter(is_cache_file, found))
+            if not manifest.run_id or manifest.format_version < DELTA_SINCE:
+                refuse_foreign_tables(self.out)
             manifest.running[self.run_id] = process
 
         try:
@@ -203,6 +217,10 @@ class Run:
             raise InputError(f"cannot write to {self.out}: {error.strerror}") from None
         if files.is_s3(self.out):
             self._prove_conditions()
+        if manifest.unlogged:
+            # Now, since this run may yet be refused. If it fails, the commit tries again and says why.
+            with suppress(StyloError, PermissionError):
+                update_logs(self.out)
         self._find_previous(manifest)
         self._wait_for_prune(manifest)
 
@@ -225,7 +243,7 @@ class Run:
 
     def _check_layout(self) -> None:
         if not files.is_s3(self.out):
-            for folder in (files.join(self.out, "runs"), self.cache):
+            for folder in (files.join(self.out, "runs"), files.join(self.out, TABLES), self.cache):
                 if files.stat(folder):
                     raise InputError(f"{folder} is a file, where OUT needs a folder: use another OUT")
 
@@ -248,9 +266,12 @@ class Run:
         manifest = update_manifest(self.out, strike)
         if not self._has_committed(manifest):
             found = files.walk(self._root, housekeeping=True)
+            parts = self._table_files(housekeeping=True)
             files.remove([entry.url for entry in found if is_run_file(entry.path, None)])
+            files.remove([entry.url for entry in parts])
             if not files.is_s3(self.out):
-                local.remove_empty_folders(self._root)
+                for folder in {self._root, *(entry.url.rpartition("/")[0] for entry in parts)}:
+                    local.remove_empty_folders(folder)
 
 
 @contextmanager

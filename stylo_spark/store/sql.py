@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from stylo_spark.errors import InputError, StyloError
 from stylo_spark.store import files
-from stylo_spark.store.catalog import sql_type
 from stylo_spark.store.manifest import Record, absolute_out, read_manifest, read_record
-from stylo_spark.store.tables import ADDED_IN, SCHEMAS
+from stylo_spark.store.tables import FLAG, INT, REAL, SCHEMAS, TEXT, TIME, schema_in
 
 BATCH_ROWS = 10_000
 
+_SQL_TYPES = {TEXT: "VARCHAR", INT: "BIGINT", REAL: "DOUBLE", FLAG: "BOOLEAN", TIME: "TIMESTAMPTZ"}
 # DuckDB would take these characters in a path for a pattern.
 _NOT_LITERAL = re.compile(r"[*?\[\\]")
 # Types that Arrow or Python would show as raw bytes or tuples, or cannot hold in full.
@@ -57,23 +57,25 @@ def connect(out: str, run_id: str | None = None) -> duckdb.DuckDBPyConnection:
         # One request for each column of a row group, and not one for each page.
         connection.execute("SET prefetch_all_parquet_files = true")
         for name, urls in elsewhere.items():
-            stored = pa.schema(field for field in SCHEMAS[name] if field.name not in _lacking(name, record))
+            stored = schema_in(name, record.view[name].format_version)
             with tables.adding(name, urls, stored) as paths:
                 _create_view(connection, name, paths, record)
     return connection
 
 
-def _lacking(name: str, record: Record) -> list[str]:
-    version = record.view[name].format_version
-    return [column for column in SCHEMAS[name].names if ADDED_IN.get((name, column), 1) > version]
-
-
 def _create_view(connection: duckdb.DuckDBPyConnection, name: str, paths: list[str], record: Record) -> None:
     listed = ", ".join("'" + path.replace("'", "''") + "'" for path in paths)
-    types = {column: sql_type(SCHEMAS[name].field(column).type) for column in _lacking(name, record)}
-    columns = "".join(f', NULL::{kind} AS "{column}"' for column, kind in types.items())
+    stored = schema_in(name, record.view[name].format_version).names
+    columns = ", ".join(
+        f'"{field.name}"' if field.name in stored else f'NULL::{_sql_type(field.type)} AS "{field.name}"'
+        for field in SCHEMAS[name]
+    )
     source = f"read_parquet([{listed}], hive_partitioning = false)"
-    connection.execute(f'CREATE VIEW "{name}" AS SELECT *{columns} FROM {source}')
+    connection.execute(f'CREATE VIEW "{name}" AS SELECT {columns} FROM {source}')
+
+
+def _sql_type(kind: pa.DataType) -> str:
+    return f"{_sql_type(kind.value_type)}[]" if pa.types.is_list(kind) else _SQL_TYPES[kind]
 
 
 def _view_on_disk(connection: duckdb.DuckDBPyConnection, name: str, paths: list[str], record: Record) -> bool:

@@ -92,3 +92,10 @@ ADDED_IN = {
     ("verifications", "log10_lr"): 2,
     ("styles", "spread"): 2,
 }
+
+
+def schema_in(name: str, format_version: int) -> pa.Schema:
+    """Gives the columns that a table had in a format."""
+    return pa.schema(
+        field for field in SCHEMAS[name] if ADDED_IN.get((name, field.name), 1) <= format_version
+    )

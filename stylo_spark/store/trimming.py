@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from stylo_spark.progress import log
 from stylo_spark.settings import Input
-from stylo_spark.store.manifest import TRIMMED, Folder, Record, run_path, write_record
+from stylo_spark.store.manifest import TRIMMED, Folder, Record, write_record
 from stylo_spark.store.parquet import read_parts
 from stylo_spark.store.tables import DATAFRAME
 from stylo_spark.store.view import EVALUATIONS, figures_if_current, write_single
@@ -37,9 +37,7 @@ class Trimmer:
         else:
             tables = self._of_attribution(other, documents)
         run_id = f"{self.run.run_id}{TRIMMED}{other.command}"
-        folders = {
-            name: write_single(self.out, run_path(run_id), name, rows) for name, rows in tables.items()
-        }
+        folders = {name: write_single(self.out, run_id, name, rows) for name, rows in tables.items()}
         nothing_kept: dict[str, object] = {"state": {}, "own_files": [], "keeps": [], "cache_files": []}
         own = {"run_id": run_id, "tables": folders, "view": folders, "results": {other.command: run_id}}
         record = other.model_copy(update=own | nothing_kept | {"texts": len(tables.get("documents", ()))})

@@ -1,6 +1,7 @@
 """What a reader sees when several commands share an OUT."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,16 +11,19 @@ import pyarrow.compute as pc
 from stylo_spark.errors import Damaged
 from stylo_spark.progress import log
 from stylo_spark.store import files
+from stylo_spark.store.checksums import reading
 from stylo_spark.store.manifest import (
+    DELTA_SINCE,
     FORMAT_VERSION,
     TRIMMED,
     Folder,
     LostRecord,
     Manifest,
     read_record,
-    run_path,
+    table_path,
 )
-from stylo_spark.store.parquet import TableWriter, count_rows, read_parts
+from stylo_spark.store.ownership import KEPT, MERGED
+from stylo_spark.store.parquet import TableWriter, count_rows, read_parts, verify_part
 from stylo_spark.store.tables import SCHEMAS
 
 # Where several commands give a table, or a row with the same key, the earliest of these wins.
@@ -41,17 +45,42 @@ Offers = Mapping[str, Tables]  # by command
 Value = TypeVar("Value")
 
 
-def write_single(out: str, path: str, name: str, rows: pa.Table) -> Folder:
+def write_single(out: str, batch: str, name: str, rows: pa.Table) -> Folder:
     """Writes a table as one file, and describes its folder."""
-    TableWriter(files.join(out, path)).write(name, 0, rows)
+    size = TableWriter(out, batch).write(name, 0, rows)
     return Folder(
-        path=f"{path}/{name}", parts=["part-00000.parquet"], rows=[len(rows)], format_version=FORMAT_VERSION
+        path=table_path(name, batch),
+        parts=["part-00000.parquet"],
+        rows=[len(rows)],
+        sizes=[size],
+        format_version=FORMAT_VERSION,
     )
 
 
-def with_rows(out: str, folder: Folder) -> Folder:
-    """Fills in the files' numbers of rows, if the folder lacks them."""
-    return folder if folder.rows else folder.model_copy(update={"rows": count_rows(folder.urls(out))})
+def _within_table(out: str, name: str, folder: Folder) -> Folder:
+    """A Delta log names only files below it, so those of an earlier format are copied there, once.
+
+    The copies bear their run's id, and are pruned with it.
+    """
+    if folder.format_version >= DELTA_SINCE:
+        return folder
+    moved = folder.model_copy(update={"path": table_path(name, folder.path.split("/")[1])})
+
+    def copy(source: str, target: str) -> int:
+        with suppress(Damaged):
+            return len(_verified(target))
+        files.write(target, data := _verified(source))
+        return len(data)
+
+    moved.sizes = list(map(copy, folder.urls(out), moved.urls(out)))
+    moved.rows = folder.rows or count_rows(moved.urls(out))
+    return moved
+
+
+def _verified(url: str) -> bytes:
+    with reading(url):
+        verify_part(url, data := files.read(url))
+    return data
 
 
 def runs_so_far(out: str, manifest: Manifest) -> pa.Table:
@@ -78,15 +107,15 @@ def write_view(out: str, run_id: str, given: Offers, runs: pa.Table) -> dict[str
             if name in given[command]
         ]
         if name == "runs":
-            view[name] = write_single(out, run_path(run_id), name, runs)
+            view[name] = write_single(out, run_id, name, runs)
         elif (len(offers) == 1 or name not in MERGE_KEYS) and (
-            chosen := _whole(partial(with_rows, out), offers[:1])
+            chosen := _whole(partial(_within_table, out, name), offers[:1])
         ):
             view[name] = chosen[0]
         else:
             urls = [offer.urls(out) for offer in offers if name in MERGE_KEYS]
             tables = _whole(partial(read_parts, name), urls)
-            view[name] = write_single(out, run_path(run_id, "merged"), name, _merge(name, tables))
+            view[name] = write_single(out, run_id + MERGED, name, _merge(name, tables))
     return view
 
 
@@ -114,7 +143,7 @@ def _without(out: str, run_id: str, name: str, folder: Folder, ids: pa.ChunkedAr
             pc.replace_substring_regex(rows["task"], "^[^:]*: ", "") if name == "metrics" else rows["doc_id"]
         )
         kept = rows.filter(pc.invert(pc.is_in(named, ids.combine_chunks())))
-        return write_single(out, run_path(run_id, "kept"), name, kept)
+        return write_single(out, run_id + KEPT, name, kept)
     return folder
 
 

@@ -14,8 +14,11 @@ from stylo_spark.store.pruning import prune
 from stylo_spark.store.results import committed
 from stylo_spark.store.tables import SCHEMAS
 from tests.corpora import prose, rows, tables, write
+from tests.delta_reader import delta_tables
+from tests.store.commits import commit
 
 SETTINGS = {"models.vocabulary": 60, "search.top": 3, "paragraphs.fits": 5}
+SHOWN = [name for name in SCHEMAS if name != "runs"]
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda path: path.name[:-7])
@@ -42,7 +45,7 @@ def test_it_opens_whole_and_answers(frozen):
     assert check(str(out))[1] == []
     before, models = contents(out), stylo_spark.Attributor(out)
     (verdict,) = models.attribute_file(frozen / "letter.txt")
-    # The model of style is fitted again, so the probabilities are new.
+    # Up to format 2, the model of style is fitted again, so the probabilities are new.
     (then,) = expected["letter"]
     assert asdict(verdict).keys() >= then.keys() and 0.5 < verdict.probability < 1
     assert (verdict.best_author, verdict.words) == (then["best_author"], then["words"])
@@ -71,6 +74,10 @@ def test_it_takes_another_night(frozen):
         assert found and found == [pytest.approx(row, abs=1e-5) for row in before[name]]
     assert rows(out, "FROM changes WHERE best_author IS DISTINCT FROM previous_best_author") == []
     assert rows(out, "SELECT count(*) - count(closed_probability) FROM verdicts") == [(0,)]
+    # What the release's other commands gave is in the Delta tables too, and stays there through a prune.
+    prune(str(out), keep=1, grace_days=0)
+    assert delta_tables(out, SHOWN) == tables(out, SHOWN) and rows(out, "FROM paragraphs")
+    assert check(str(out))[1] == []
 
     write(corpus, {"questioned/b.txt": prose("Brook", "b")})
     stylo_spark.coauthors(
@@ -82,3 +89,16 @@ def test_it_takes_another_night(frozen):
     assert rows(out, "SELECT doc_id, change, best_author FROM changes") == [
         ("questioned/b.txt", "added", "Brook")
     ]
+    prune(str(out), keep=1, grace_days=0)
+    assert not [path for path in contents(out) if path.parent.name in ("catalog", *SCHEMAS)]
+
+
+def test_another_command_may_be_the_first_to_commit(frozen):
+    """The Delta tables then show the release's own files of `run`, which may lack columns."""
+    out, names = frozen / "out", ["verdicts", "evidence", "styles", "verifications"]
+    before = tables(out, names)
+    for label in "ab":
+        commit(str(out), label, "hands")
+        prune(str(out), keep=1, grace_days=0)
+    assert delta_tables(out, names) == tables(out, names) == before
+    assert len(list(out.glob("tables/verdicts/2*"))) == 1 and check(str(out))[1] == []

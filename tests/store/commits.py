@@ -1,5 +1,7 @@
 """Small runs without Spark. Each writes its label into every row, so that a mixture would show."""
 
+import re
+
 from stylo_spark.settings import Settings
 from stylo_spark.store import files
 from stylo_spark.store.runs import begin_run
@@ -51,4 +53,6 @@ def listing(url):
 
 
 def run_folders(out):
-    return {path.split("/")[0] for path in listing(files.join(out, "runs"))}
+    """The runs that have files, in their own folders or in the tables'."""
+    found = (re.match(r"(?:runs|tables/\w+)/(\d[\w-]+(\.trimmed-[\w-]+)?)", path) for path in listing(out))
+    return {each[1] for each in found if each}

@@ -49,8 +49,8 @@ def test_any_flipped_bit_or_cut_is_noticed_or_harmless(tmp_path, save, value, lo
 
 def test_a_flipped_bit_anywhere_in_a_tables_file_is_noticed_but_in_the_seals_name(tmp_path):
     rows = {"source": ["a", "crc32=00000000"], "reason": ["empty", "binary"], "detail": ["x", None]}
-    TableWriter(str(tmp_path)).write("rejects", 0, rows)
-    (file,) = tmp_path.glob("rejects/*")
+    TableWriter(str(tmp_path), "run").write("rejects", 0, rows)
+    (file,) = tmp_path.glob("tables/rejects/*/*")
     verify_part(url := str(file), whole := file.read_bytes())
     assert read_parts("rejects", [url]).to_pydict() == rows
     passed = []

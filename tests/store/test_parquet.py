@@ -30,10 +30,10 @@ def encoded(indices, values, kind=None):
     ],
 )
 def test_strings_read_back_plain(tmp_path, column):
-    writer = pickle.loads(pickle.dumps(TableWriter(str(tmp_path))))
+    writer = pickle.loads(pickle.dumps(TableWriter(str(tmp_path), "run")))
     rows = {"count": np.arange(3, dtype=np.uint8), "extra": [1, 2, 3]}
     writer.write("markers", 3, rows | dict.fromkeys(["marker", "family", "doc_id"], column))
-    table = pq.read_table(tmp_path / "markers" / "part-00003.parquet")
+    table = pq.read_table(tmp_path / "tables/markers/run/part-00003.parquet")
     expected = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
     assert table.schema == SCHEMAS["markers"]
     assert (table["marker"].to_pylist(), table["count"].to_pylist()) == (expected, [0, 1, 2])
@@ -44,16 +44,16 @@ def test_dictionaries_are_not_expanded(tmp_path):
     column = pa.chunked_array([encoded(np.zeros(count // 2), [text + end]) for end in "ab"])
     rows = dict.fromkeys(["marker", "family", "doc_id"], column) | {"count": np.arange(count)}
     before = pa.default_memory_pool().max_memory()
-    TableWriter(str(tmp_path)).write("markers", 0, rows)
+    TableWriter(str(tmp_path), "run").write("markers", 0, rows)
     assert pa.default_memory_pool().max_memory() - before < count * len(text) / 10
 
 
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_every_schema_survives_parquet(tmp_path, name):
-    TableWriter(str(tmp_path)).write(name, 0, {})
-    assert pq.read_table(tmp_path / name).schema == SCHEMAS[name]
+    TableWriter(str(tmp_path), "run").write(name, 0, {})
+    assert pq.read_table(tmp_path / "tables" / name / "run").schema == SCHEMAS[name]
 
 
 def test_a_missing_column_is_named(tmp_path):
     with pytest.raises(ValueError, match="lack detail"):
-        TableWriter(str(tmp_path)).write("rejects", 0, {"source": ["a"], "reason": ["b"]})
+        TableWriter(str(tmp_path), "run").write("rejects", 0, {"source": ["a"], "reason": ["b"]})

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from stylo_spark.errors import StyloError
 from stylo_spark.store import files, liveness, pruning, runs
 from stylo_spark.store.liveness import Process
-from stylo_spark.store.manifest import read_manifest, update_manifest
+from stylo_spark.store.manifest import read_manifest, read_record, update_manifest
 from stylo_spark.store.pruning import prune
 from tests.store.commits import begin, commit, finish, label_of, listing, rows, run_folders, select
 
@@ -50,7 +50,7 @@ def test_files_that_are_not_ours_stay(place):
     for path in mine:
         files.write(files.join(place, path), b"mine")
     old = commit(place, "1", cached=[A], keeps=["counts/"])
-    later = {"cache/counts/notes.txt", "cache/later.parquet"}
+    later = {"cache/counts/notes.txt", "cache/later.parquet", f"tables/markers/{old.run_id}/mine.parquet"}
     later |= {
         f"runs/{old.run_id}/{path}" for path in ("notes.txt", "markers/mine.parquet", "files/notes.txt")
     }
@@ -59,9 +59,30 @@ def test_files_that_are_not_ours_stay(place):
     new = commit(place, "2")
     for _ in range(2):
         prune(place, keep=1, grace_days=0)
-    left = {path for path in listing(place) if new.run_id not in path}
+    left = {path for path in listing(place) if new.run_id not in path and "/_delta_log/" not in path}
     assert left == mine | later | {"stylo-manifest.json", f"runs/{old.run_id}/run.json"}
     assert {files.read(files.join(place, path)) for path in mine | later} == {b"mine"}
+
+
+def test_what_a_late_task_writes_does_not_outlive_a_prune(place, monkeypatch):
+    """Spark may leave a speculative or cut-off task running, during the commit and after it."""
+    old, remove = commit(place, "1"), files.remove
+    with begin(place) as run:
+
+        def remove_and_be_overtaken(urls):
+            monkeypatch.undo()
+            remove(urls)
+            files.write(files.join(run.scratch, "during.bin"), b"a whole text")
+
+        monkeypatch.setattr(files, "remove", remove_and_be_overtaken)
+        new = finish(run, "2")
+    with begin(place, "hands") as live:
+        for folder in (old.folder, new.folder, live.folder):
+            files.write(files.join(folder, "scratch/rows/after.parquet"), b"a whole text")
+        prune(place, keep=1, grace_days=0)
+        assert {path.split("/")[1] for path in listing(place) if "scratch" in path} == {live.run_id}
+    assert (label_of(place), run_folders(place)) == ("2", {new.run_id})
+    assert read_record(place, new.run_id).own_files == ["model.json"]
 
 
 def test_links_are_not_followed(tmp_path):

@@ -19,6 +19,7 @@ from stylo_spark.store.results import committed
 from stylo_spark.store.runs import begin_run
 from stylo_spark.store.sql import connect
 from stylo_spark.store.tables import SCHEMAS
+from tests.delta_reader import delta_rows, versions
 from tests.s3_proxy import FAULTS
 from tests.store.commits import begin, commit, finish, label_of, listing, rows, run_folders, select
 
@@ -132,6 +133,7 @@ def test_different_commands_may_run_at_once(place):
     # Whether evaluate's document is shown depends on whether it finished after `run`.
     assert select(place, "SELECT doc_id FROM documents WHERE doc_id != '1'") == [("0",), ("2",)]
     assert len(select(place, "SELECT run_id FROM runs")) == 3
+    assert list(versions(place, "runs")) == list(read_manifest(place).history)
 
 
 def test_a_failed_run_leaves_only_its_counts(place):
@@ -160,7 +162,7 @@ def killed_run(out, step):
 
                 return call
 
-            os.replace, s3.write, s3.swap = deadly(os.replace), deadly(s3.write), deadly(s3.swap)
+            os.replace, os.link, s3.write, s3.swap = map(deadly, (os.replace, os.link, s3.write, s3.swap))
             commit(out, "killed")
             os._exit(next(writes) - 1)
         finally:
@@ -169,17 +171,23 @@ def killed_run(out, step):
 
 
 def test_kill_9_leaves_the_previous_result_and_no_lock(place):
+    commit(place, "first")
+    # The child is forked after deltalake has been used, which that library cannot bear by itself.
     writes = killed_run(place, None)
     assert 20 < writes < 255
-    whole = commit(place, "whole")
+    commit(place, "whole")
+    # After the swap come three Delta logs, and the manifest's note that they are written.
+    swap = writes - 4
     # Signing the manifest, the tables, the merged tables, the record, and the swap itself.
-    for step in (1, 2, 4, writes // 2, writes - 1, writes):
+    for step in (1, 2, 4, swap // 2, swap - 1, swap):
         assert killed_run(place, step) == -signal.SIGKILL
         assert label_of(place) == "whole"
-    last = commit(place, "next")
-    assert (label_of(place), len(select(place, "SELECT run_id FROM runs"))) == ("next", 3)
+    assert killed_run(place, swap + 1) == -signal.SIGKILL
+    killed, last = read_manifest(place).run_id, commit(place, "next")
+    assert (label_of(place), len(select(place, "SELECT run_id FROM runs"))) == ("next", 5)
+    assert delta_rows(place, "documents", versions(place, "documents")[killed], "doc_id") == [("killed",)]
     prune(place, keep=2, grace_days=7)
-    assert run_folders(place) == {whole.run_id, last.run_id}
+    assert run_folders(place) == {killed, last.run_id}
 
 
 def test_a_kill_in_the_very_first_write_leaves_a_usable_out(tmp_path):
@@ -281,7 +289,7 @@ def test_an_out_that_is_a_file_is_refused(place):
     assert files.read(place) == b"mine"
 
 
-@pytest.mark.parametrize(("file", "out"), [("a", "a/b/c"), ("cache", "."), ("runs", ".")])
+@pytest.mark.parametrize(("file", "out"), [("a", "a/b/c"), ("cache", "."), ("runs", "."), ("tables", ".")])
 def test_a_file_in_the_way_is_refused(tmp_path, file, out):
     (tmp_path / file).write_text("mine")
     with pytest.raises(InputError, match="a file"), begin(str(tmp_path / out)):

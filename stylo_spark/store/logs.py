@@ -1,0 +1,204 @@
+"""Keeps the Delta log of each table at OUT/tables/NAME in step with the manifest. See docs/storage.md."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+from stylo_spark.errors import InputError, StyloError
+from stylo_spark.progress import log
+from stylo_spark.store import files
+from stylo_spark.store.delta import CHECKPOINT, LOG, POINTER, Log, TableVersion, additions, run_of
+from stylo_spark.store.entry import Entry
+from stylo_spark.store.manifest import (
+    DELTA_SINCE,
+    RUN_ID,
+    TABLES,
+    LostRecord,
+    Manifest,
+    Record,
+    read_manifest,
+    read_record,
+    update_manifest,
+)
+from stylo_spark.store.ownership import owner_of
+from stylo_spark.store.tables import SCHEMAS, schema_in
+
+# Each further try means that another process has changed a log meanwhile.
+MOST_TRIES = 20
+THREADS = 8
+
+_IN_A_LOG = re.compile(rf"([a-z_]+)/{LOG}/(\d{{20}}\.[\w.-]+|{POINTER})")
+
+Listing = dict[str, Entry]  # the files of one log, by name, from the oldest version to the pointer
+
+
+def update_logs(out: str) -> None:
+    """Enters every commit that the manifest lists as `unlogged`, in order. Many may do so at once."""
+    for _ in range(MOST_TRIES):
+        # The logs are read before the manifest, and a version can be created only once. So whoever adds one
+        # knows of every commit in the versions before it, and no table goes back in time.
+        listed = _listings(out)
+        logs = _fetch(listed)
+        run_ids = read_manifest(out).unlogged
+        if _enter(out, list(_records(out, run_ids)), listed, logs):
+            break
+    else:
+        raise StyloError(f"other writers keep changing the Delta logs in {files.join(out, TABLES)}")
+
+    def strike(manifest: Manifest) -> None:
+        manifest.unlogged = [run_id for run_id in manifest.unlogged if run_id not in run_ids]
+
+    # Readers have what they need. The next run finds that nothing is lacking, and strikes them off.
+    with suppress(StyloError):
+        update_manifest(out, strike)
+
+
+def log_faults(out: str, record: Record) -> dict[str, str]:
+    """Says what is wrong with each log, by its path in OUT, unless it shows the record's commit."""
+    if record.format_version < DELTA_SINCE:
+        return {}
+    logs, faults = _fetch(_listings(out)), {}
+    for name, lacking in _lacking([record], logs).items():
+        if lacking is None:
+            faults[name] = "damaged"
+        elif any(file.endswith(".json") for file in lacking):
+            faults[name] = "not at the latest commit" if name in logs else "missing"
+    return {f"{TABLES}/{name}/{LOG}": fault for name, fault in faults.items()}
+
+
+def expired(entries: Iterable[Entry], kept_runs: Collection[str]) -> Iterator[Entry]:
+    """Picks from a listing of OUT/tables the log files that only versions of pruned runs need."""
+    for listing in _by_table(entries).values():
+        with suppress(FileNotFoundError):  # Another prune is at work.
+            start = _first_needed(listing, kept_runs)
+            yield from (entry for name, entry in listing.items() if name != POINTER and _number(name) < start)
+
+
+def refuse_foreign_tables(out: str) -> None:
+    """Raises an InputError if someone else's table lies where one of ours is about to."""
+    entries = [entry for entry in files.walk(files.join(out, TABLES)) if not owner_of(entry.path)]
+    for name in sorted({entry.path.partition("/")[0] for entry in entries} & SCHEMAS.keys()):
+        commits = _commits(_by_table(entries).get(name, {}))
+        if not (commits and RUN_ID.fullmatch(str(run_of(files.read(commits[-1].url))))):
+            raise InputError(
+                f"{files.join(out, TABLES, name)} is not from stylo-spark, which keeps a table there: "
+                "move it, or use another OUT"
+            )
+
+
+def _by_table(entries: Iterable[Entry]) -> dict[str, Listing]:
+    listings: dict[str, Listing] = defaultdict(dict)
+    for entry in sorted(entries):
+        if (found := _IN_A_LOG.fullmatch(entry.path)) and found[1] in SCHEMAS:
+            listings[found[1]][found[2]] = entry
+    return dict(listings)
+
+
+def _listings(out: str) -> dict[str, Listing]:
+    return _by_table(files.walk(files.join(out, TABLES)))
+
+
+def _number(name: str) -> int:
+    return int(name.partition(".")[0])
+
+
+def _commits(listing: Listing) -> list[Entry]:
+    return [entry for name, entry in listing.items() if name[20:] == ".json"]
+
+
+def _pointed_at(pointer: bytes | None) -> int | None:
+    """The version at which a reader starts: 0 without a pointer, and None if that is damaged."""
+    try:
+        return 0 if pointer is None else int(json.loads(pointer)["version"])
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def _first_needed(listing: Listing, kept_runs: Collection[str]) -> int:
+    """A log can start only at a checkpoint. This is the last one up to the unbroken row of kept versions."""
+    pointed = _pointed_at(files.read(listing[POINTER].url)) if POINTER in listing else None
+    if not pointed or not (commits := _commits(listing)):
+        return 0
+    oldest = commits.pop()
+    while commits and run_of(files.read(commits[-1].url)) in kept_runs:
+        oldest = commits.pop()
+    limit = min(pointed, _number(oldest.path.rpartition("/")[2]))
+    return max(
+        (_number(name) for name in listing if name.endswith(CHECKPOINT) and _number(name) <= limit), default=0
+    )
+
+
+def _fetch(listed: Mapping[str, Listing]) -> dict[str, Log | None]:
+    """What a reader of each table's latest version would fetch, or None if a reader could not."""
+
+    def fetch(listing: Listing) -> Log | None:
+        with suppress(FileNotFoundError):
+            found = {POINTER: files.read(listing[POINTER].url)} if POINTER in listing else {}
+            start = _pointed_at(found.get(POINTER))
+            if start == 0 or (start and any(name.startswith(f"{start:020d}.checkpoint") for name in listing)):
+                names = (name for name in listing if name != POINTER and _number(name) >= start)
+                return found | {name: files.read(listing[name].url) for name in names}
+        return None
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        return dict(zip(listed, pool.map(fetch, listed.values()), strict=True))
+
+
+def _records(out: str, run_ids: Iterable[str]) -> Iterator[Record]:
+    for run_id in run_ids:
+        try:
+            yield read_record(out, run_id)
+        except LostRecord as error:
+            log.warning(f"{error}, so the Delta tables get no version for that run")
+
+
+def _version(name: str, record: Record) -> TableVersion:
+    folder = record.view[name]
+    below = folder.path.removeprefix(f"{TABLES}/{name}/")
+    parts = zip(folder.parts, folder.sizes, folder.rows, strict=True)
+    held = {f"{below}/{part}": (size, rows) for part, size, rows in parts if rows}
+    schema = schema_in(name, record.format_version)
+    return TableVersion(record.run_id, schema, held, written=folder == record.tables.get(name))
+
+
+def _lacking(records: Sequence[Record], logs: Mapping[str, Log | None]) -> dict[str, Log | None]:
+    """The files that would bring each log through these commits, or None where it cannot be read."""
+    versions = {name: [_version(name, each) for each in records if name in each.view] for name in SCHEMAS}
+    plans = {name: (logs.get(name, {}), wanted) for name, wanted in versions.items() if wanted}
+    whole = {name: (found, wanted) for name, (found, wanted) in plans.items() if found is not None}
+    return dict.fromkeys(plans) | additions(whole)
+
+
+def _enter(
+    out: str, records: Sequence[Record], listed: Mapping[str, Listing], logs: Mapping[str, Log | None]
+) -> bool:
+    """Tells whether every log now has these commits. If not, they must be read again."""
+    lacking = _lacking(records, logs)
+    damaged = [name for name, found in lacking.items() if found is None]
+    # A log that changed while it was read only seems damaged.
+    now = _listings(out) if damaged else {}
+    for name in damaged:
+        if now.get(name) == listed[name]:
+            log.warning(f"The Delta log of `{name}` is damaged, so it starts again without its history")
+            files.remove(entry.url for entry in listed[name].values())
+    new = {name: found for name, found in lacking.items() if found}
+    with ThreadPoolExecutor(THREADS) as pool:
+        stored = list(pool.map(partial(_store, out), new, new.values()))
+    return all(stored) and not damaged
+
+
+def _store(out: str, table: str, new: Log) -> bool:
+    for name, data in new.items():
+        if files.create(url := files.join(out, TABLES, table, LOG, name), data):
+            continue
+        if name.endswith(".json"):
+            return False
+        # The pointer may lag. It must never go back, since prune removes what comes before it.
+        before = files.read_for_swap(url) if name == POINTER else None
+        if before and (_pointed_at(before[0]) or 0) < (_pointed_at(data) or 0):
+            files.swap(url, data, before[1])
+    return True
