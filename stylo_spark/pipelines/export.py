@@ -70,7 +70,8 @@ def _place(run: StoredRun, to: str) -> str:
     stream = files.absolute(to).startswith(("/dev/std", "/dev/fd/", "/proc/"))
     if stream or to.endswith("/") or (os.path.exists(url) and not os.path.isfile(url)):
         raise InputError(f"{to} is not an ordinary file: give --to a file's name")
-    if url in (out, files.join(out, MANIFEST)) or url.startswith((f"{out}/runs/", f"{out}/cache/")):
+    stored = tuple(f"{out}/{folder}/" for folder in ("runs", "tables", "cache"))
+    if url in (out, files.join(out, MANIFEST)) or url.startswith(stored):
         raise InputError(f"{to} is part of the stored result: give --to another name")
     if files.stat(url):
         (job,) = run.result.table("runs", ["corpus", "labels"]).to_pylist()[-1:]

@@ -10,6 +10,7 @@ from stylo_spark.store import files
 from stylo_spark.store.arrays import verify
 from stylo_spark.store.cache import THREADS, kept_files, stem_of
 from stylo_spark.store.checksums import reading
+from stylo_spark.store.logs import log_faults
 from stylo_spark.store.manifest import RECORD, LostRecord, absolute_out, read_manifest, read_record, run_path
 from stylo_spark.store.ownership import OWN_FILES, is_cache_file
 from stylo_spark.store.parquet import verify_part
@@ -44,6 +45,7 @@ def check(out: str) -> tuple[int, list[Fault]]:
         if run_id == manifest.run_id:
             shown = (f"{folder.path}/{part}" for folder in record.view.values() for part in folder.parts)
             remedies = dict.fromkeys(shown, "run any job again") | remedies
+            lost += [Fault(*found, "run any job again") for found in log_faults(out, record).items()]
     faults = [Fault(path, fault, remedies[path]) for path, fault in _faults(out, remedies)]
     return len(remedies) + len(manifest.results), lost + faults
 

@@ -155,7 +155,7 @@ def test_s3_failing_during_a_query_is_not_the_users_mistake(s3, s3_proxy, query,
     s3_proxy.script = lambda method, path, _: fault if method == "GET" and part in path else None
     said = query(bucket, "FROM markers", status=1)
     assert (part in said, cause in said, said.count("\n"), "Traceback" in said) == (True, True, 1, False)
-    assert {path.split("/")[-2] for _, path in s3_proxy.requests if path.endswith(".parquet")} == {"markers"}
+    assert {path.split("/")[-3] for _, path in s3_proxy.requests if path.endswith(".parquet")} == {"markers"}
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +169,7 @@ def large(s3):
             columns = {"doc_id": ["a"] * 4000, "family": ["b"] * 4000, "marker": marker, "count": numbers}
             sink = pa.BufferOutputStream()
             pq.write_table(pa.table(columns, SCHEMAS["markers"]), sink, 1000, data_page_size=20_000)
-            files.write(f"{run.tables.folder}/markers/part-{part:05d}.parquet", sink.getvalue())
+            files.write(f"{run.tables.folder_of('markers')}/part-{part:05d}.parquet", sink.getvalue())
         run.commit(tables=["markers"], texts=1, texts_counted=1)
     return out
 
@@ -239,8 +239,8 @@ def test_an_out_that_looks_like_a_pattern_is_literal(place, query):
 
 
 def test_a_damaged_file_is_not_the_users_mistake(place, query):
-    files.write(commit(place, "a").parts["markers"][0], b"not Parquet at all")
-    assert "markers/part-00000.parquet" in query(place, "FROM markers", status=1)
+    files.write((result := commit(place, "a")).parts["markers"][0], b"not Parquet at all")
+    assert f"markers/{result.run_id}/part-00000.parquet" in query(place, "FROM markers", status=1)
 
 
 def test_extensions_are_never_fetched(out, query):

@@ -48,9 +48,9 @@ CASES = {
     "counts": {SHARD: flip},
     "shard and model": {SHARD: delete, "cache/models/*.space-0.arrow": delete},
     "indexes": {"cache/counts/*/*.index.arrow": cut, "cache/reads/*/*": cut},
-    "lists and verdicts": {"runs/*/files/lists-*": flip, "runs/*/verdicts/*": delete},
-    "snapshot and documents": {"runs/*/files/texts.arrow": cut, "runs/*/documents/*": flip},
-    "runs": {"runs/*/runs/*": cut},
+    "lists and verdicts": {"runs/*/files/lists-*": flip, "tables/verdicts/*/part-*": delete},
+    "snapshot and documents": {"runs/*/files/texts.arrow": cut, "tables/documents/*/part-*": flip},
+    "runs": {"tables/runs/*/part-*": cut},
     "record": {"runs/*/run.json": another_number},
 }
 

@@ -14,6 +14,7 @@ from stylo_spark.store.cache import key_of
 from stylo_spark.store.damage import check
 from stylo_spark.store.pruning import prune
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, tables, write
+from tests.delta_reader import delta_tables
 from tests.nights import COMPARED, counted
 
 SETTINGS = SMALL_SETTINGS | {"paragraphs.fits": 5}
@@ -71,6 +72,7 @@ def test_two_runs_and_a_prune_erase_a_removed_text(tmp_path, monkeypatch, folder
     run(corpus, out)
     prune(str(out), keep=1, grace_days=0)
     assert holders(out, text) == []
+    assert delta_tables(out, ["texts", "documents"]) == tables(out, ["texts", "documents"])
     assert tables(out, kept) == before and check(str(out))[1] == []
     # Its figures hold for as long as the labelled texts are the same.
     assert bool(rows(out, "FROM false_matches")) == (folder == "questioned")

@@ -26,7 +26,7 @@ def write_changes(job: Job, ids: pa.Array) -> None:
     if not (run := job.run).previous:
         return
     before = _batches(run.previous.parts.get("verdicts", []))
-    now = _batches([entry.url for entry in files.walk(files.join(run.tables.folder, "verdicts"))])
+    now = _batches([entry.url for entry in files.walk(run.tables.folder_of("verdicts"))])
     found = job.engine.map("test the last verdicts", _count, before) if now else []
     if faults := [each for each in found if isinstance(each, Damaged)]:
         log.warning(f"{faults[0]}, so this run's table `changes` is empty")

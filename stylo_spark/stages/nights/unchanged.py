@@ -44,7 +44,7 @@ def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
         (files.join(previous.folder, path), files.join(run.folder, path)) for path in record.own_files
     ]
     for name in tables:
-        folder = files.join(run.tables.folder, name)
+        folder = run.tables.folder_of(name)
         copies += [(url, files.join(folder, url.rpartition("/")[2])) for url in previous.parts[name]]
     tested = [*copies, *((files.join(previous.cache, path), None) for path in record.cache_files)]
     count = min(len(tested), 2 * job.engine.partitions)
