@@ -57,8 +57,8 @@ class TableFiles(AbstractFileSystem):
         instead, so that a table which no query needs costs no request, and may even be lost.
         """
         pq.write_table(schema.empty_table(), sink := io.BytesIO(), store_schema=False)
-        # DuckDB's messages quote these paths, so they end as the URLs do.
-        paths = {f"{name}/{url.rpartition('/')[2]}": url for url in urls}
+        # DuckDB's messages quote these paths, so they name the table and end as the URLs do.
+        paths = {"/".join([name, *url.split("/")[-2:]]): url for url in urls}
         self._urls |= paths
         self._stand_in = sink.getvalue()
         try:
@@ -90,7 +90,7 @@ class TableFiles(AbstractFileSystem):
         entry = self._entry(path)
         if entry.size > WHOLE_BYTES:
             return _SharedFile(entry.size, partial(_read_range, entry))
-        data = self._stand_in or files.read(entry.url, entry.version)
+        data = self._stand_in or (_read_range(entry, 0, entry.size) if entry.size else b"")
         return _SharedFile(entry.size, lambda start, stop: data[start:stop])
 
 

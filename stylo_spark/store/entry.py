@@ -28,6 +28,8 @@ class Entry(NamedTuple):
     modified: float
     # Why a dangling link or a closed folder cannot be read. Reading it raises as well.
     problem: str | None = None
+    # Of the content, if we wrote the S3 object. A listing does not give it.
+    digest: str | None = None
 
 
 def printable(name: str) -> str:

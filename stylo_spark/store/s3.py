@@ -1,11 +1,11 @@
 """files.py on S3. Every URL is s3://bucket/key, and the key is literal."""
 
 import errno
+import hashlib
 import io
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 from boto3.s3.transfer import TransferConfig
@@ -20,6 +20,10 @@ PART_BYTES = 64 << 20
 # How far a ranged read fetches ahead. It holds a Parquet footer, and the whole of most texts.
 BLOCK_BYTES = 256 << 10
 KEYS_A_DELETE = 1000
+# In the metadata of what we write. Spark may run a task twice, and under SSE-KMS or in a directory bucket the
+# second attempt's equal bytes get another ETag.
+DIGEST = "stylo-sha256"
+MOST_REWRITES = 8  # during one read, which is more attempts than Spark makes
 
 
 def _address(url: str) -> dict[str, str]:
@@ -55,11 +59,17 @@ def read_for_swap(url: str) -> tuple[bytes, str]:
 
 
 def read_range(entry: Entry, start: int, stop: int) -> bytes:
-    """Bytes of the entry's version of an object."""
-    try:
-        return _get(entry.url, entry.version, IfMatch=entry.version, Range=f"bytes={start}-{stop - 1}")[0]
-    except FileNotFoundError:
-        raise Changed(f"cannot read {entry.url}: it was deleted meanwhile") from None
+    """Bytes of the entry's version of an object, or of a later one with the same content."""
+    version = entry.version
+    for _ in range(MOST_REWRITES):
+        with suppress(Changed, FileNotFoundError):
+            return _get(entry.url, version, IfMatch=version, Range=f"bytes={start}-{stop - 1}")[0]
+        if not (now := stat(entry.url)):
+            raise Changed(f"cannot read {entry.url}: it was deleted meanwhile")
+        if not entry.digest or now.digest != entry.digest:
+            break
+        version = now.version
+    raise Changed(f"cannot read {entry.url}: it changed meanwhile")
 
 
 class _ObjectFile(AbstractBufferedFile):
@@ -84,30 +94,29 @@ def open_file(url: str, version: str | None = None) -> BinaryIO:
 
 def write(url: str, data: memoryview, _durable: bool) -> None:
     """Writes an object, in parts if it is large."""
+    metadata = {DIGEST: hashlib.sha256(data).hexdigest()}
     if len(data) > PART_BYTES:
-        _write_in_parts(url, data)
+        _write_in_parts(url, data, metadata)
         return
     # Given an empty body, some boto3 releases expect a 100 Continue and then stall on the next request.
     content = {"Body": bytes(data)} if len(data) else {}
     with requesting("write", url) as s3:
-        s3.put_object(**_address(url), **content)
+        s3.put_object(**_address(url), Metadata=metadata, **content)
 
 
-def _write_in_parts(url: str, data: memoryview) -> None:
-    mark = secrets.token_hex(8)
+def _write_in_parts(url: str, data: memoryview, metadata: dict[str, str]) -> None:
     # Without threads, one part at a time is copied.
     config = TransferConfig(
         PART_BYTES, multipart_chunksize=PART_BYTES, use_threads=False, preferred_transfer_client="classic"
     )
     try:
         with requesting("write", url) as s3:
-            extra = {"Metadata": {"upload": mark}}
+            extra = {"Metadata": metadata}
             s3.upload_fileobj(pa.BufferReader(data), **_address(url), ExtraArgs=extra, Config=config)
     except FileNotFoundError:
         # The upload is unknown to a retry if the first try completed it and only the reply was lost.
-        with suppress(FileNotFoundError), requesting("write", url) as s3:
-            if mark in s3.head_object(**_address(url))["Metadata"].values():
-                return
+        if (entry := stat(url)) and entry.digest == metadata[DIGEST]:
+            return
         raise StyloError(f"cannot write {url}: the upload was aborted") from None
 
 
@@ -131,8 +140,13 @@ def _put_if(url: str, data: bytes, **condition: str) -> bool:
 def _head(url: str) -> Entry:
     with requesting("read", url) as s3:
         reply = s3.head_object(**_address(url))
-    name = url.rpartition("/")[2]
-    return Entry(url, name, reply["ContentLength"], reply["ETag"], reply["LastModified"].timestamp())
+    name, modified = url.rpartition("/")[2], reply["LastModified"].timestamp()
+    return Entry(url, name, reply["ContentLength"], reply["ETag"], modified, digest=_digest(reply))
+
+
+def _digest(reply: dict[str, Any]) -> str | None:
+    # Some servers give the names in capitals.
+    return {name.lower(): value for name, value in reply.get("Metadata", {}).items()}.get(DIGEST)
 
 
 def stat(url: str) -> Entry | None:

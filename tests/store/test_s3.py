@@ -15,7 +15,9 @@ from stylo_spark.errors import InputError, StyloError
 from stylo_spark.report.page import render
 from stylo_spark.store import files, s3_client
 from stylo_spark.store import s3 as objects
+from stylo_spark.store.datasets import TableFiles
 from stylo_spark.store.sql import connect, plain_errors
+from stylo_spark.store.tables import SCHEMAS
 from tests.store.commits import commit
 
 BLOB = random.Random(0).randbytes(3_000_000)
@@ -126,6 +128,21 @@ def test_a_ranged_reader_never_mixes_versions(s3, change):
         file.seek(0)
         with pytest.raises(StyloError, match="meanwhile"):
             file.read(10)
+
+
+@pytest.mark.parametrize("size", [1000, len(BLOB)])
+def test_a_reader_outlasts_a_second_attempt_that_writes_the_same_bytes(s3, monkeypatch, size):
+    """SSE-KMS gives equal bytes another ETag. So does an upload in parts, which this server can show."""
+    files.write(url := files.join(s3.bucket(), "blob"), content := BLOB[:size])
+    before, tables = files.stat(url).version, TableFiles()
+    with tables.adding("markers", [url], SCHEMAS["markers"]) as paths:
+        (path,) = paths
+    assert tables.info(path)["size"] == size
+    with files.open_file(url) as file:
+        monkeypatch.setattr(objects, "PART_BYTES", 100)
+        files.write(url, content)
+        assert files.stat(url).version != before
+        assert file.read() == tables.open(path).read() == content
 
 
 def test_parquet_is_read_by_ranges_and_failures_reach_the_caller(s3, s3_proxy):
