@@ -15,7 +15,7 @@ from stylo_spark.store.results import committed
 from stylo_spark.store.tables import SCHEMAS
 from tests.corpora import prose, rows, tables, write
 from tests.delta_reader import delta_tables
-from tests.store.commits import commit
+from tests.store.commits import begin
 
 SETTINGS = {"models.vocabulary": 60, "search.top": 3, "paragraphs.fits": 5}
 SHOWN = [name for name in SCHEMAS if name != "runs"]
@@ -68,7 +68,7 @@ def test_it_takes_another_night(frozen):
         "(SELECT doc_id, best_author FROM verdicts)",
         f"(FROM neighbours WHERE {kld})",
     ]
-    before = tables(out, names)
+    before, released = tables(out, names), committed(str(out), "run").run_id
     stylo_spark.run(corpus, out, settings=SETTINGS)
     for name, found in tables(out, names).items():
         assert found and found == [pytest.approx(row, abs=1e-5) for row in before[name]]
@@ -89,16 +89,16 @@ def test_it_takes_another_night(frozen):
     assert rows(out, "SELECT doc_id, change, best_author FROM changes") == [
         ("questioned/b.txt", "added", "Brook")
     ]
-    prune(str(out), keep=1, grace_days=0)
-    assert not [path for path in contents(out) if path.parent.name in ("catalog", *SCHEMAS)]
+    assert not list(out.glob(f"**/{released}"))
 
 
 def test_another_command_may_be_the_first_to_commit(frozen):
     """The Delta tables then show the release's own files of `run`, which may lack columns."""
     out, names = frozen / "out", ["verdicts", "evidence", "styles", "verifications"]
     before = tables(out, names)
-    for label in "ab":
-        commit(str(out), label, "hands")
+    for _ in range(2):
+        with begin(str(out), "evaluate-paragraphs") as run:
+            run.commit(tables=[], texts=0, texts_counted=0)
         prune(str(out), keep=1, grace_days=0)
     assert delta_tables(out, names) == tables(out, names) == before
     assert len(list(out.glob("tables/verdicts/2*"))) == 1 and check(str(out))[1] == []
