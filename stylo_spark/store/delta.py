@@ -80,7 +80,7 @@ def _additions(plans: Plans) -> dict[str, Log | None]:
                 found[name] = _extend(Path(folder, name), log, versions)
             except DeltaError as error:
                 raise StyloError(
-                    f"remove tables/{name}/{LOG}, to which deltalake cannot add: {error}"
+                    f"deltalake cannot add to tables/{name}/{LOG} ({error}); if that lasts, remove the folder"
                 ) from None
     return found
 
@@ -110,10 +110,9 @@ def _extend(root: Path, log: Log, versions: Sequence[TableVersion]) -> Log | Non
     checkpointed = max((int(name[:20]) for name in log if name.endswith(CHECKPOINT)), default=0)
     if number - checkpointed >= CHECKPOINT_EVERY:
         DeltaTable(root).create_checkpoint()
-    now = {file.name: file.read_bytes() for file in sorted((root / LOG).iterdir())}
-    # A version comes before its checkpoint, and that before the pointer to it.
-    order = sorted(now, key=lambda name: not name.endswith(".json"))
-    return {name: now[name] for name in order if now[name] != log.get(name)}
+    # In the order to store them: a version comes before its checkpoint, and that before the pointer to it.
+    found = (file for end in (".json", CHECKPOINT, POINTER) for file in sorted((root / LOG).glob(f"*{end}")))
+    return {file.name: data for file in found if (data := file.read_bytes()) != log.get(file.name)}
 
 
 def _commit_name(number: int) -> str:

@@ -129,9 +129,10 @@ def swap(url: str, data: bytes, expected: str | None) -> bool:
 
 
 def _put_if(url: str, data: bytes, **condition: str) -> bool:
+    kind = "application/octet-stream" if url.endswith(".parquet") else "application/json"
     try:
         with requesting("replace", url) as s3:
-            s3.put_object(**_address(url), Body=data, ContentType="application/json", **condition)
+            s3.put_object(**_address(url), Body=data, ContentType=kind, **condition)
     except (Changed, FileNotFoundError):  # 412, 409 from a write at the same moment, or 404 after a delete.
         return False
     return True
