@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from stylo_spark.store.manifest import read_manifest
 from stylo_spark.store.sql import select
 from tests.store.commits import begin, commit, rows
 
@@ -50,13 +51,23 @@ def test_useful_queries_find_rows(out, sql):
         assert found.read_all().num_rows
 
 
-def test_duckdb(out):
-    assert sorted(snippet("DuckDB", out=out).fetchall()) == JOINED
+def test_python(out):
+    assert sorted(snippet("Python", out=out).itertuples(index=False, name=None)) == JOINED
 
 
-def test_pandas(place):
-    assert sorted(snippet("pandas", out=fill(place)).itertuples(index=False, name=None)) == JOINED
+def test_an_earlier_run(tmp_path):
+    run_id = read_manifest(out := fill(str(tmp_path))).run_id
+    commit(out, "retry")
+    assert list(snippet("An earlier run", out=out, run_id=run_id)["doc_id"]) == ["a"]
 
 
-def test_spark_sql(out, spark):
-    assert sorted(map(tuple, snippet("Spark SQL", out=out, spark=spark).collect())) == JOINED
+def test_several_tables_of_one_commit(place):
+    found = snippet("Several tables of one commit", out=fill(place))
+    assert sorted(found.itertuples(index=False, name=None)) == JOINED
+
+
+def test_spark_reads_the_manifests_folders_without_delta(out, spark):
+    folders = read_manifest(out).tables
+    verdicts, documents = (spark.read.parquet(f"{out}/{folders[name]}") for name in ("verdicts", "documents"))
+    joined = verdicts.join(documents, "doc_id").select("doc_id", "words", "best_author")
+    assert sorted(map(tuple, joined.collect())) == JOINED
