@@ -39,12 +39,13 @@ Listing = dict[str, Entry]  # the files of one log, by name, from the oldest ver
 def update_logs(out: str) -> None:
     """Enters every commit that the manifest lists as `unlogged`, in order. Many may do so at once."""
     for _ in range(MOST_TRIES):
-        # The logs are read before the manifest, and a version can be created only once. So whoever adds one
-        # knows of every commit in the versions before it, and no table goes back in time.
+        if not (run_ids := read_manifest(out).unlogged):
+            return
         listed = _listings(out)
         logs = _fetch(listed)
-        run_ids = read_manifest(out).unlogged
-        if _enter(out, list(_records(out, run_ids)), listed, logs):
+        # If the list still stands, these logs have every commit before it and none after it. A version can
+        # be created only once, so no table goes back in time.
+        if read_manifest(out).unlogged == run_ids and _enter(out, list(_records(out, run_ids)), listed, logs):
             break
     else:
         raise StyloError(f"other writers keep changing the Delta logs in {files.join(out, TABLES)}")

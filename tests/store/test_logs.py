@@ -4,7 +4,7 @@ import errno
 import json
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -118,7 +118,7 @@ def test_prune_keeps_what_a_lagging_log_shows_until_it_has_caught_up(out):
     assert (ids(out, "verdicts"), faults(out)) == (["2"], {})
 
 
-@pytest.mark.parametrize("step", ["read_manifest", "additions"])
+@pytest.mark.parametrize("step", ["read_manifest", "_fetch", "additions"])
 def test_a_slow_writer_never_takes_a_table_back(out, monkeypatch, step):
     first, real, later = give(out, verdicts=["1"]), getattr(logs, step), []
 
@@ -131,6 +131,28 @@ def test_a_slow_writer_never_takes_a_table_back(out, monkeypatch, step):
     monkeypatch.setattr(logs, step, overtaken)
     slow = give(out, verdicts=["2"])
     assert (ids(out, "verdicts"), versions(out, "verdicts")) == (["3"], {first: 0, slow: 1, later[0]: 2})
+
+
+def test_a_table_is_emptied_though_the_commit_before_is_logged_meanwhile(out, monkeypatch):
+    """The log as it was fetched is empty already, and so seems to need no version."""
+    give(out)
+    die_before("votes", out, votes=["1"])
+    earlier, fetch = read_manifest(out), logs._fetch
+
+    def overtaken(listed):
+        found = fetch(listed)
+        monkeypatch.undo()
+        with monkeypatch.context() as patch:
+            patch.setattr(logs, "read_manifest", lambda _: earlier)
+            logs.update_logs(out)
+        return found
+
+    with ExitStack() as stack:
+        with dying_before("a"):
+            run = stack.enter_context(begin(out))
+        monkeypatch.setattr(logs, "_fetch", overtaken)
+        run.commit(tables=[], texts=1, texts_counted=1)
+    assert (ids(out, "votes", 1), ids(out, "votes"), faults(out)) == (["1"], [], {})
 
 
 def test_a_version_whose_reply_is_lost_is_there_once(s3, s3_proxy, monkeypatch):
