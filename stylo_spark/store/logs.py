@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 from stylo_spark.errors import InputError, StyloError
 from stylo_spark.progress import log
@@ -186,9 +185,10 @@ def _enter(
         if now.get(name) == listed[name]:
             log.warning(f"The Delta log of `{name}` is damaged, so it starts again without its history")
             files.remove(entry.url for entry in listed[name].values())
-    new = {name: found for name, found in lacking.items() if found}
+    # Not `map`, with which one table's failure would hold back the others.
     with ThreadPoolExecutor(THREADS) as pool:
-        stored = list(pool.map(partial(_store, out), new, new.values()))
+        stores = [pool.submit(_store, out, name, found) for name, found in lacking.items() if found]
+    stored = [store.result() for store in stores]
     return all(stored) and not damaged
 
 
