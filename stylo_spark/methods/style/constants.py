@@ -22,7 +22,7 @@ FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability 
 FEWEST_WRITERS = 5  # of a reference, which must show by itself how near strangers come
 ENOUGH_WRITERS = 40  # A corpus of so many borrows nothing from a reference, and a smaller one in proportion.
 USUAL_PAIRS = 0.75  # A reference suits a corpus if it judges this share of its pairs soundly.
-USUAL_DRIFT = 0.99  # Along the damped axes, this share of strangers are near enough to be of the population.
+USUAL_DRIFT = 0.97  # Along the damped axes, this share of strangers are near enough to be of the population.
 MODERN = 0.08  # of the way from the English of 1900 to today's. One pair of old books in thirty is past it.
 GENRE_WORDS = 100  # Genres differ most in the commonest words.
 # Nine books in ten have another by their author within the first gap. Hardly any lacks one within the second.
