@@ -10,8 +10,10 @@ from scipy.spatial.distance import squareform
 from scipy.special import expit
 
 from stylo_spark.kernels.compiled import F64, NOBODY, Rows
-from stylo_spark.methods.style.constants import FELLOWS, KINSHIP, PAIRS_POWER
+from stylo_spark.methods.style.constants import CLOSENESS, FELLOWS, KINSHIP, PAIRS_POWER
 from stylo_spark.methods.style.model import StyleModel
+
+CERTAIN = 100  # a log ratio above any that a model gives
 
 
 class Grouping(NamedTuple):
@@ -26,21 +28,26 @@ def can_group(model: StyleModel, n: int) -> bool:
     return model.population.writers * (model.population.writers - 1) > n
 
 
-def find_groups(log10_ratios: F64, n: int, named: Rows) -> Grouping:
-    """Groups some of n items, given the ratio of each with each. A declined ratio counts as 1.
+def find_groups(log10_ratios: F64, n: int, named: Rows, item: Rows) -> Grouping:
+    """Groups some of n texts, given the ratio of each with each. A declined ratio counts as 1.
 
-    `named` has the author who is named for each, or NOBODY. No group has two.
+    `named` has the author who is named for each, or NOBODY. No group has two. An `item` stays whole.
     """
     if len(log10_ratios) < 2:
         return Grouping(np.zeros(1, int), np.ones(1))
     ratios = np.nan_to_num(log10_ratios + log10_ratios.T) / 2
-    # So low that it parts them in the mean of any number of pairs.
+    nearest = ratios.max(axis=1, where=~np.eye(len(ratios), dtype=bool), initial=0).tolist()
+    ratios[item[:, None] == item] = CERTAIN
     parted = (named[:, None] != named) & (named[:, None] != NOBODY) & (named != NOBODY)
-    ratios[parted] = -ratios.size * abs(ratios).max()
-    tree = linkage(squareform(ratios.max() - ratios, checks=False), "average")
+    ratios[parted] = -CERTAIN * ratios.size  # It outweighs any number of other pairs.
+    tree = linkage(squareform(CERTAIN - ratios, checks=False), "average")
     branches, sizes = tree[:, :2].astype(int), np.append(np.ones(len(ratios)), tree[:, 3])
+    for one, other in branches.tolist():
+        nearest.append(nearest[one] + nearest[other])
+    # Two branches that are each much closer within than they are to each other are two writers of one kind.
+    bar = np.maximum(np.log10(KINSHIP), CLOSENESS * (nearest / sizes)[branches].min(axis=1))
     # Every pair between two branches counts, so large ones join at a lower mean than lone texts do.
-    evidence = (ratios.max() - tree[:, 2] - np.log10(KINSHIP)) * sizes[branches].prod(axis=1) ** PAIRS_POWER
+    evidence = (CERTAIN - tree[:, 2] - bar) * sizes[branches].prod(axis=1) ** PAIRS_POWER
     odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / FELLOWS))
     top = np.arange(len(odds))
     for node in top[: len(ratios) - 1 : -1].tolist():

@@ -9,7 +9,7 @@ USUAL_WORDS = 2000
 PRIOR_GROWTH = 0.2  # the power of either side's length by which that separation grows
 AMPLE_WORDS = 20_000  # Beyond about so many, it hardly grows.
 GROWTH_DOUBT = 0.3  # the prior's deviation for such powers. For all other weights it is 1.
-UNTRIED_TRUST, TRUSTED_WORKS = 0.4, 4  # The share of a log ratio that stands. So many works halve the rest.
+UNTRIED_TRUST, TRUSTED_WORKS = 0.45, 4  # The share of a log ratio that stands. So many works halve the rest.
 HUBNESS = -1.5  # its weight where no label can show it. Books give about this.
 LENT_DOUBT = 0.5  # as a share of those, where the prior is what a reference has learnt
 TRIALS_A_WORK = 2  # how many independent trials the stretches of one work are worth, against that prior
@@ -37,6 +37,7 @@ OUT_OF_GENRE = 0.1  # the lowest ratio for a writer who is not known for the gen
 SAME_SUBJECT = 0.5  # the chance that a stranger who is mistaken for someone writes on their subject
 CLOSE = 1 / 3  # A runner-up with this share of the best author's chance makes it too close to call.
 KINSHIP = 3  # For groups: a mean ratio that two writers of one kind may reach, however many texts they have.
+CLOSENESS = 0.25  # So is this share of the log ratio between their texts and each one's nearest.
 PAIRS_POWER = 0.75  # The pairs between two groups have texts in common, so their worth grows by this power.
 FELLOWS = 20  # The odds that two of n texts have one writer are this to n.
 # For `hands`: the odds on one writer. They are low, as a text's parts share a subject, whoever wrote them.

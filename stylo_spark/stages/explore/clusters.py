@@ -37,7 +37,6 @@ from stylo_spark.store.results import Result
 LINKS = 3  # of each text's neighbours
 TRIED_TEXTS = 40  # against a model that was fitted to others
 BLOCK, MOST_ROUNDS = 800, 3
-CERTAIN = 100  # a log ratio above any that a model gives
 DELEGATES = 4  # texts that stand for a group in a later round
 
 
@@ -101,8 +100,8 @@ def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Broadca
     )
     for model in (fitted.style(FOLDS), lent):
         if model and model.is_tried and can_group(model, len(texts)):
-            sent = engine.broadcast(replace(model, abroad=model is lent))
-            if engine.map("try a model for groups", partial(_suits, shared, sent), [texts[:TRIED_TEXTS]])[0]:
+            suits = partial(_suits, shared, sent := engine.broadcast(model), model is lent)
+            if engine.map("try a model for groups", suits, [texts[:TRIED_TEXTS]])[0]:
                 return sent
     if len(fitted.folds) > 1:
         fitted = Fitted(files.join(job.run.scratch, "groups"), (FOLDS,))
@@ -111,8 +110,8 @@ def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Broadca
     return engine.broadcast(fitted.style(FOLDS))
 
 
-def _suits(shared: Broadcast[Catalog], model: Broadcast[StyleModel], texts: Rows) -> bool:
-    return is_familiar(model.value, shared.value.streams(texts))
+def _suits(shared: Broadcast[Catalog], model: Broadcast[StyleModel], abroad: bool, texts: Rows) -> bool:
+    return is_familiar(replace(model.value, abroad=abroad), shared.value.streams(texts))
 
 
 def group_texts(
@@ -174,7 +173,7 @@ def _group_block(
     item = np.concatenate([items for items, _ in pieces])
     order = np.argsort(item, kind="stable")
     ratios, item = model.value.compare(take(stack([each for _, each in pieces]), order)).log10(), item[order]
-    found = find_groups(np.where(item[:, None] == item, CERTAIN, ratios), n, given.value.named[item])
+    found = find_groups(ratios, n, given.value.named[item], item)
     items, firsts = np.unique(item, return_index=True)
     return items, Grouping(found.group[firsts], found.support[firsts])
 
