@@ -7,6 +7,7 @@ import numpy as np
 from stylo_spark.markers.tokens import Tokenizer
 from stylo_spark.markers.views import BLOCKS
 from stylo_spark.methods.features.grams import Grams
+from stylo_spark.methods.features.tally import sum_by
 from stylo_spark.methods.style.space import FOLDS
 from stylo_spark.methods.style.training import Sample, Training
 from stylo_spark.methods.style.trials import fit_model
@@ -40,4 +41,4 @@ def sides_of(model, *sides):
     """Each side is a list of texts."""
     side = np.repeat(np.arange(len(sides)), [len(texts) for texts in sides])
     profile = model.profile(streams(text for texts in sides for text in texts))
-    return {family: tally.sum_by(side, len(sides)) for family, tally in profile.items()}
+    return sum_by(profile, side, len(sides))

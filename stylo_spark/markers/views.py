@@ -146,7 +146,7 @@ class Marks(View):
         return SPACE + shown[1:] if shown.startswith(" ") else shown
 
 
-VIEWS = {view.name: view for view in (Words(), Phrases(), Subject(), Characters(), Frames(), Marks())}
+VIEWS = {view.name: view for view in (Words(), Phrases(), Characters(), Frames(), Marks(), Subject())}
 WORDS, SUBJECT = Words.name, Subject.name
 # The views of a block are whitened together, since they see the same things. No printer can alter the first.
 BLOCKS = {WORDS: (WORDS,), "lexis": (Phrases.name, Characters.name), "syntax": (Frames.name, Marks.name)}

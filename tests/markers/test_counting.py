@@ -80,7 +80,7 @@ def test_stored_streams_hold_every_token_in_its_place(tmp_path):
     stored = load_streams(url)
     for row, text in enumerate(batch):
         assert stored.vocabulary.take(stored.take(np.array([row])).tokens).to_pylist() == tokenize(text)
-    assert load_shingles(url).sizes[0] == pytest.approx(3000 / 16, rel=0.25)
+    assert load_shingles(url).sizes[0] == pytest.approx(3000 / 4, rel=0.25)
 
 
 def test_shingles_depend_on_the_words_alone():

@@ -10,9 +10,11 @@ from stylo_spark.dedup.overlaps import (
     merged_ranges,
     occurrences,
     overlaps,
+    ranges_by_text,
     with_hidden_copies,
 )
 from stylo_spark.dedup.works import join_works
+from stylo_spark.kernels.shingles import SAMPLE
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.search.pairs import NOBODY
@@ -49,13 +51,29 @@ def test_another_edition_and_a_collection_are_copies_but_half_is_not(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_long_passage_is_found_in_place_and_a_quotation_is_not(seed):
-    preface, quotation = words(f"p{seed}", 400), words(f"q{seed}", 80)
-    one = words(1, 1000) + preface + words(2, 1000) + quotation
+def test_a_long_passage_and_a_short_quotation_are_found_in_place(seed):
+    preface, quotation = words(f"p{seed}", 400), words(f"q{seed}", 40)
+    one = words(1, 1000) + preface + words(2, 1000) + quotation + words(5, 300)
     other = quotation + words(3, 2000) + preface + words(4, 500)
-    passages = found(one, other).passages
-    assert passages[:, :2].tolist() == [[0, 1], [1, 0]]
-    np.testing.assert_allclose(passages[:, 2:], [[1000, 1400], [2080, 2480]], atol=LONGEST_GAP)
+    ranges = ranges_by_text(found(one, other).passages)
+    np.testing.assert_allclose([ranges[0][0], ranges[1][1]], [[1000, 1400], [2040, 2440]], atol=LONGEST_GAP)
+    np.testing.assert_allclose([ranges[0][1], ranges[1][0]], [[2400, 2440], [0, 40]], atol=20)
+
+
+def test_most_runs_of_25_words_are_found_and_stock_phrases_are_not():
+    def shares(run):
+        return (
+            len(found(words(1, 100) + run + words(2, 100), words(3, 50) + run + words(4, 100)).passages) > 0
+        )
+
+    assert np.mean([shares(words(f"run {n}", 25)) for n in range(60)]) > 0.75
+    assert not any(shares(words(f"phrase {n}", 10)) for n in range(60))
+
+
+def test_phrases_that_two_texts_have_in_another_order_are_no_passage():
+    phrases = [words(f"phrase {n}", 9) for n in range(12)]
+    one, other = ([word for phrase in each for word in phrase] for each in (phrases, phrases[::-1]))
+    assert not len(found(one + words(1, 500), other + words(2, 500)).passages)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -65,7 +83,7 @@ def test_a_licence_in_every_text_costs_links_in_proportion_to_the_texts(seed):
     texts.append(texts[50][25:])
     made, lengths = linked(texts)
     result = with_hidden_copies(overlaps(made, lengths, LeakSettings()), lengths, LeakSettings())
-    assert len(made) < len(texts) * (WINDOW + 1) * 500 / 16 * 1.6
+    assert len(made) < len(texts) * (WINDOW + 1) * 500 / SAMPLE * 1.6
     assert set(result.passages[:, 0]) == set(range(201))
     assert result.copies.tolist() == [[50, 200]]
 

@@ -15,11 +15,13 @@ from stylo_spark.settings import VerdictSettings
 from tests.kernels.inputs import randoms
 
 
-def ratios_of(values, floors=0.0, doubles=0.0, printed=False, unlike=False):
+def ratios_of(values, floors=0.0, doubles=0.0, printed=False, unlike=False, subject=1.0):
     """A ratio of 0 stands for an author who has no text left."""
     with np.errstate(divide="ignore"):
         logs = np.log(np.atleast_2d(values))
-    return Ratios(logs, logs, *(np.full(logs.shape, each) for each in (floors, doubles, printed, unlike)))
+    return Ratios(
+        logs, logs, *(np.full(logs.shape, each) for each in (subject, floors, doubles, printed, unlike))
+    )
 
 
 def model_of(writers, is_tried=True):
@@ -46,6 +48,15 @@ def test_an_open_set():
         (40 / 48.5, 5 / 48.5, 1 / 48.5)
     )
     assert found.closed_probability == pytest.approx(40 / 47.5)
+
+
+def test_a_stranger_who_shares_the_best_authors_subject_lowers_the_chance_but_not_the_rank():
+    found = one(
+        [2, 40, 0.5, 5], subject=[1, 81, 1, 1.0]
+    )  # That is 21 in the mean, for half of the strangers.
+    assert (found.best, found.probability) == (1, pytest.approx(40 / (47.5 + 11)))
+    assert found.closed_probability == pytest.approx(40 / 47.5)
+    assert 10 ** ratios_of([40], subject=81.0).log10() == pytest.approx(40 / 41)
 
 
 def test_a_closed_set_has_no_strangers_unless_the_label_is_one():

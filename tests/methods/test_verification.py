@@ -34,4 +34,5 @@ def test_the_measures_are_what_their_definitions_give(seed):
     ],
 )
 def test_the_ratio_in_words(log10, phrases):
-    assert all(phrase in conclusion(log10) for phrase in phrases)
+    said = conclusion(log10, "the 12 in letters")
+    assert all(phrase in said for phrase in phrases) and "like the 12 in letters" in said.partition(".")[0]

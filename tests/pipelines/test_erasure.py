@@ -48,7 +48,7 @@ def run(corpus, out, **options):
 
 @pytest.mark.parametrize(("folder", "vocabulary"), [("Ames", 100), ("questioned", 1500)])
 def test_two_runs_and_a_prune_erase_a_removed_text(tmp_path, monkeypatch, folder, vocabulary):
-    """The larger vocabulary has the text's own word, so those models cannot be kept."""
+    """The models have the text's own word, so they cannot be kept."""
     monkeypatch.setitem(SETTINGS, "models.vocabulary", vocabulary)
     text, out = secret("Ames"), tmp_path / "out"
     texts = library(texts=8, words=1100) | {f"{folder}/confidential.txt": text}
@@ -63,7 +63,7 @@ def test_two_runs_and_a_prune_erase_a_removed_text(tmp_path, monkeypatch, folder
     ]
     before = tables(out, kept)
     places = {path.split("/")[1] for path in holders(out, text)}
-    assert places >= {"counts", "reads", "tagwords"} and ("models" in places) == (folder == "questioned")
+    assert places >= {"counts", "reads", "tagwords", "models"}
 
     (corpus / folder / "confidential.txt").unlink()
     run(corpus, out)

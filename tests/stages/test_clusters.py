@@ -19,7 +19,14 @@ def grouped(staged, partitions=1):
     return (
         texts,
         writer,
-        group_texts(engine, staged.shared, engine.broadcast(population_model()), texts, links),
+        group_texts(
+            engine,
+            staged.shared,
+            engine.broadcast(population_model()),
+            texts,
+            links,
+            np.full(len(staged.catalog), -1),
+        ),
     )
 
 

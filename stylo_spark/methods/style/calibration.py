@@ -38,17 +38,19 @@ class Spread(NamedTuple):
 
     medians: list[float]
     deviations: list[float]
-    drifts: list[float]  # Few strangers have more.
+    drifts: list[float]  # Few strangers have more, nor has a usual true pair.
     hubness: list[float]  # of a usual text
 
     @classmethod
-    def of(cls, pairs: Pairs) -> "Spread | None":
-        """Measures it on a list of pairs, if there are any."""
+    def of(cls, pairs: Pairs, true: Pairs) -> "Spread | None":
+        """Measures it on a list of strangers' pairs, if there are any, and one of true pairs."""
         if not (cosines := pairs.cosines).size:
             return None
         medians = np.median(cosines, axis=1)
         deviations = MAD_TO_DEVIATION * np.median(abs(cosines - medians[:, None]), axis=1)
         drifts = np.quantile(pairs.drifts, USUAL_DRIFT, axis=1)
+        if true.drifts.size:
+            drifts = np.maximum(drifts, np.median(true.drifts, axis=1))
         hubness = np.median(pairs.questioned.hubness, axis=1)
         return cls(*np.array([medians, deviations.clip(0.01), drifts.clip(0.01), hubness]).tolist())
 

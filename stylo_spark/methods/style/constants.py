@@ -22,14 +22,16 @@ FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability 
 FEWEST_WRITERS = 5  # of a reference, which must show by itself how near strangers come
 ENOUGH_WRITERS = 40  # A corpus of so many borrows nothing from a reference, and a smaller one in proportion.
 USUAL_PAIRS = 0.75  # A reference suits a corpus if it judges this share of its pairs soundly.
-USUAL_DRIFT = 0.97  # Along the damped axes, this share of strangers are near enough to be of the population.
+USUAL_DRIFT = 0.95  # Along the damped axes, this share of strangers are near enough to be of the population.
 MODERN = 0.08  # of the way from the English of 1900 to today's. One pair of old books in thirty is past it.
 GENRE_WORDS = 100  # Genres differ most in the commonest words.
-# Nine books in ten have another by their author within the first gap. Hardly any lacks one within the second.
-SAME_GENRE, OTHER_GENRE = 0.01, 0.03
+# Nine books in ten have another by their author within the first gap, and hardly any lacks one within the
+# second. Verse and prose lie beyond the third.
+SAME_GENRE, OTHER_GENRE, COMPARABLE_GENRE = 0.01, 0.03, 0.04
 # On so many main axes of those words, even a short text has little noise. 39 in 40 of a writer's texts lie
 # within this chi-square of their mean.
 GENRE_AXES, ORDINARY = 2, 7.4
+FAR_APART = 4  # Nor is a text of another genre within this many times the usual square between two writers.
 DISPERSION = 2  # Passages vary about this many times as much as words drawn at random would.
 OUT_OF_GENRE = 0.1  # the lowest ratio for a writer who is not known for the genre: a judgement, not a fit
 

@@ -7,11 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from stylo_spark.kernels.compiled import F64
+from stylo_spark.markers.ragged import starts_of
 from stylo_spark.methods.features.products import times
 from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.style.constants import DISPERSION, GENRE_AXES, ORDINARY, SAME_GENRE
+from stylo_spark.methods.style.constants import (
+    COMPARABLE_GENRE,
+    DISPERSION,
+    FAR_APART,
+    GENRE_AXES,
+    ORDINARY,
+    SAME_GENRE,
+)
 
 ROOT_VARIANCE = DISPERSION / 4  # of the root of a word's count, at any rate (Anscombe)
 
@@ -45,17 +54,28 @@ class GenreProfiles:
     def rivals(self, counts: F64, language: Rows) -> F64:
         """Gives the share of the writers but one for whom each of these texts would be ordinary."""
         axes, means, languages, variances, noise = self._writers
+        # Short texts show their genre on the main axes alone, and long ones in every word.
+        order = np.argsort(self._owner, kind="stable")
+        gaps = np.minimum.reduceat(
+            genre_gaps(counts, self.counts[order]), starts_of(np.bincount(self._owner)), axis=1
+        )
         spread = variances + (ROOT_VARIANCE / counts[:, :1].clip(1) - noise).clip(0)
         squares = ((times(_roots(counts), axes)[:, None] - means) ** 2 / spread[:, None]).sum(axis=-1)
-        alike = (squares <= ORDINARY) & (language[:, None] == languages)
+        alike = (
+            (squares <= ORDINARY) & (gaps <= COMPARABLE_GENRE * self.unit) & (language[:, None] == languages)
+        )
         return (alike.sum(axis=1) - 1).clip(0) / max(1, len(np.unique(self.writer)) - 1)
+
+    @cached_property
+    def _owner(self) -> Rows:
+        """Numbers each text's writer, anew for each language."""
+        return np.unique([self.writer, self.language], axis=1, return_inverse=True)[1].ravel()
 
     @cached_property
     def _writers(self) -> tuple[F64, F64, Rows, F64, float]:
         """The main axes, each writer's mean in each language, the variances round them, and chance's part."""
-        (_, languages), owner, sizes = np.unique(
-            [self.writer, self.language], axis=1, return_inverse=True, return_counts=True
-        )
+        owner, sizes = self._owner, np.bincount(self._owner)
+        languages = self.language[np.unique(owner, return_index=True)[1]]
         roots, mass = _roots(self.counts), 1 / sizes[owner]  # Every writer counts alike.
 
         def means_by(group: Rows) -> F64:
@@ -68,7 +88,11 @@ class GenreProfiles:
         variances, turn = np.linalg.eigh((own.T * mass) @ own / max(1e-9, (1 - 1 / sizes).sum()))
         noise = ROOT_VARIANCE * np.average(1 / self.counts[:, 0], weights=mass)
         # Long texts vary so little that mere style would pass for genre.
-        return axes @ turn, means @ axes @ turn, languages, variances.clip(SAME_GENRE / 4), noise
+        means, variances = means @ axes @ turn, variances.clip(2 * SAME_GENRE / ORDINARY)
+        # So it would where most writers are far apart.
+        pairs = pdist(means / np.sqrt(variances), "sqeuclidean")[pdist(languages[:, None]) == 0]
+        usual = np.quantile(pairs, 0.5, method="lower") if len(pairs) else 0
+        return axes @ turn, means, languages, variances * max(1, FAR_APART * usual / ORDINARY), noise
 
 
 def _roots(counts: F64) -> F64:

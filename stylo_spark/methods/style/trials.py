@@ -52,8 +52,8 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
     with_writers = pairs_of(sides, known, space.products(texts, sums))
     # A stranger who writes another language is no test.
     rivals = known.languages.T[sides.language] > 0
-    whole = (length == len(STRETCH_WORDS))[:, None]
-    spread = Spread.of(with_writers.at(*np.nonzero(rivals & whole & (writer[:, None] != names))))
+    whole, own = rivals & (length == len(STRETCH_WORDS))[:, None], writer[:, None] == names
+    spread = Spread.of(*(with_writers.at(*np.nonzero(whole & each)) for each in (~own, own)))
     if fold == FOLDS:
         return Tried([], [], spread)
 

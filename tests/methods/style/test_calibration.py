@@ -9,7 +9,7 @@ from stylo_spark.methods.style.space import Pairs, Traits
 NOISE, WRITERS = 0.05, 500
 BLOCKS = ["words", "lexis"]
 UNFITTED = Calibration(
-    blocks=BLOCKS, spread=Spread([0, 0], [NOISE, NOISE]), weights=Weights.prior(len(BLOCKS))
+    blocks=BLOCKS, spread=Spread([0, 0], [NOISE, NOISE], [1, 1], [0, 0]), weights=Weights.prior(len(BLOCKS))
 )
 
 
@@ -26,7 +26,8 @@ def pairs_of(scores, words, noise=0.0):
         by_block = dict.fromkeys(Traits._fields, np.array([zeros] * len(BLOCKS)))
         return Traits(**by_block | {"words": zeros + length, "prolific": zeros})
 
-    return Pairs(NOISE * np.array([scores, zeros + noise]), zeros, side(words), side(5000))
+    cosines = NOISE * np.array([scores, zeros + noise])
+    return Pairs(cosines, 0 * cosines, zeros, zeros, side(words), side(5000))
 
 
 def trials_of(works, each=8, strength=1.0):
@@ -38,7 +39,7 @@ def trials_of(works, each=8, strength=1.0):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return UNFITTED.fitted(trials_of(8000))
+    return UNFITTED.fitted(trials_of(8000), 0.01)
 
 
 @pytest.mark.parametrize("words", [300, 1000, 3000])
@@ -60,19 +61,19 @@ def test_a_text_longer_than_any_trial_gains_nothing_more(fitted):
 
 
 def test_scores_that_tell_nothing_give_ratios_near_1():
-    useless = UNFITTED.fitted(trials_of(4000, strength=0))
+    useless = UNFITTED.fitted(trials_of(4000, strength=0), 0.01)
     assert abs(useless.log_ratios(pairs_of(np.array([-2.0, 0, 2]), 1000))).max() < 0.5
 
 
 def test_few_works_move_it_less_than_many_however_many_trials_they_give():
     asked = pairs_of(np.array([7.0]), 1000)
-    few, many = (UNFITTED.fitted(trials_of(works, 8000 // works, 2.5)) for works in (4, 1000))
+    few, many = (UNFITTED.fitted(trials_of(works, 8000 // works, 2.5), 0.01) for works in (4, 1000))
     assert 0 < few.log_ratios(asked) < many.log_ratios(asked)
     assert (few.works, many.works, UNFITTED.works) == (4, 1000, 0)
 
 
 def test_a_higher_cosine_never_gives_a_lower_ratio():
-    backwards, steps = UNFITTED.fitted(trials_of(500, strength=-1)), np.linspace(-3, 3, 20)
+    backwards, steps = UNFITTED.fitted(trials_of(500, strength=-1), 0.01), np.linspace(-3, 3, 20)
     assert (np.diff(backwards.log_ratios(pairs_of(steps, 1000))) >= 0).all()
 
 
@@ -83,7 +84,13 @@ def test_it_is_the_same_after_storing(fitted):
 
 
 def test_the_spread_of_strangers_is_not_swayed_by_a_few_true_pairs():
-    cosines = np.random.default_rng(0).normal(0.1, NOISE, (1, 5000))
-    cosines[:, :100] = 0.9
-    np.testing.assert_allclose(Spread.of(cosines), [[0.1], [NOISE]], rtol=0.06)
-    assert Spread.of(cosines[:, :0]) is None and Spread.of(np.ones((1, 9))).deviations[0] > 0
+    scores = np.append(np.full(100, 18), np.random.default_rng(0).normal(2, 1, 4900))
+    nobody, spread = pairs_of(scores[:0], 100), Spread.of(pairs_of(scores, 100), pairs_of(scores[:0], 100))
+    np.testing.assert_allclose([spread.medians[0], spread.deviations[0]], [0.1, NOISE], rtol=0.06)
+    assert Spread.of(nobody, nobody) is None and spread.deviations[1] > 0
+
+
+def test_few_works_draw_a_ratio_toward_1():
+    few, many = (UNFITTED.fitted(trials_of(works), 0.01) for works in (4, 400))
+    assert 0 < UNFITTED.trust < few.trust < 0.8 < 0.99 < many.trust < 1
+    assert many.fitted(trials_of(4), 0.01).trust > 0.99  # A reference's trials count too.

@@ -10,7 +10,7 @@ from stylo_spark.methods.features.tally import take
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS, Sides, pairs_of
 from stylo_spark.methods.style.training import PROLIFIC_WORKS
-from stylo_spark.methods.style.trials import calibrations, fit_model, trials_of
+from stylo_spark.methods.style.trials import Tried, calibrations, fit_model, trials_of
 from stylo_spark.store.arrays import load_arrays, save_arrays
 from stylo_spark.store.objects import flatten, restore
 from tests.corpora import prose
@@ -140,9 +140,9 @@ def test_a_folds_calibration_does_not_change_when_that_folds_trials_do(training)
         fold: trials_of(training, training.space(fold, population, SHRINKAGE), fold)
         for fold in range(FOLDS + 1)
     }
-    trials, spread = tried[2]
+    trials, on_subject, spread = tried[2]
     spoilt = [each._replace(pairs=each.pairs._replace(cosines=-each.pairs.cosines)) for each in trials]
-    changed = tried | {2: (spoilt, spread._replace(medians=[0.5] * len(spread.medians)))}
+    changed = tried | {2: Tried(spoilt, on_subject, spread._replace(medians=[0.5] * len(spread.medians)))}
     for fold, same in ((2, True), (3, False), (FOLDS, False)):
         before, after = (calibrations(each, fold, training.grams.blocks) for each in (tried, changed))
         assert (before == after) == same
