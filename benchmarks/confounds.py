@@ -1,16 +1,18 @@
 """Sure and wrong answers on modern texts: a shared subject, a lone genre or language, a disguise, a group.
 
-python benchmarks/confounds.py DATA [threads unlike lone groups]
+python benchmarks/confounds.py DATA [threads unlike six_bloggers groups lone disguise]
 """
 
 import json
 from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from math import comb
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import figure, main, query
+from harness import figure, main, query, write_rows
 from verification import report
 
 import stylo_spark
@@ -45,8 +47,18 @@ def unlike(data: Path, work: Path) -> None:
     _cases(data, "enron", work, 35)
 
 
-def lone(data: Path, work: Path) -> None:
-    for name in ("lone_genre", "lone_language", "disguise"):
+def six_bloggers(data: Path, work: Path) -> None:
+    """Other bloggers are a fair reference for them."""
+    rows = _rows(data / "modern/blogs200.jsonl")
+    names = sorted({row["true_author"] for row in rows})
+    six, others = ([row for row in rows if row["true_author"] in each] for each in (names[:6], names[6:100]))
+    lent = stylo_spark.run(write_rows(work / "others.jsonl", others), work / "others", **QUICK).out
+    result = stylo_spark.run(write_rows(work / "six.jsonl", six), work / "six", reference=lent, **QUICK)
+    figure("94 bloggers are taken as a reference for six others", result.state["borrowed"], 1)
+
+
+def _wrong_names(names: Sequence[str], data: Path, work: Path) -> None:
+    for name in names:
         corpus = data / f"modern/{name}.jsonl"
         verdicts = stylo_spark.run(corpus, work / name, **QUICK).table("verdicts").to_pylist()
         true = {row["id"]: row["true_author"] for row in _rows(corpus) if not row["author"]}
@@ -74,7 +86,10 @@ def groups(data: Path, work: Path) -> None:
     figure("strangers: false pairs", false, ceiling=12)
 
 
-PARTS = {part.__name__: part for part in (threads, unlike, lone, groups)}
+PARTS = {part.__name__: part for part in (threads, unlike, six_bloggers, groups)} | {
+    "lone": partial(_wrong_names, ("lone_genre", "lone_language")),
+    "disguise": partial(_wrong_names, ("disguise",)),
+}
 
 if __name__ == "__main__":
     main(PARTS)

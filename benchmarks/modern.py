@@ -48,7 +48,7 @@ def attribution(name: str, data: Path, work: Path) -> None:
     named = np.array([bool(row.get("author")) for row, _ in asked])
     figure(f"best author right, % of {len(asked):,}, in {seconds:.0f} s", 100 * right.mean(), FLOORS[name])
     figure("named rightly, %", 100 * (named & right).mean(), 100 / 3 if name == "blogs200" else None)
-    figure("right, % of those named", 100 * right[named].mean())
+    figure("right, % of those named", 100 * right[named].mean(), 90)
     edition = np.mean([(row["reason"] or "").startswith("depends on the edition") for row in verdicts])
     figure("declined for their edition, % of all texts", 100 * edition, ceiling=0.5)
     if name != "blogs2000" and NO_SVM not in sys.argv:

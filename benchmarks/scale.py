@@ -1,6 +1,6 @@
 """Time and memory on large archives, beside bare float32 products timed in the same run.
 
-    python benchmarks/scale.py DATA FOLDER [small words half_million questioned workers skew]
+    python benchmarks/scale.py DATA FOLDER [small words half_million questioned authors workers skew]
 
 FOLDER keeps the archives between runs, and needs 10 GB.
 """
@@ -122,6 +122,15 @@ def questioned(data: Path, folder: Path, work: Path) -> None:
     figure("largest process, GB", largest_process(found), ceiling=3)
 
 
+def authors(data: Path, folder: Path, work: Path) -> None:
+    rows, n = pq.read_table(as_parquet(data, folder, 50_000)), np.arange(50_000)
+    names = pc.if_else(n % 100 > 0, pc.cast(n % 20_201, "string"), None)
+    pq.write_table(rows.set_column(1, "author", names), corpus := work / "rows.parquet", ROW_GROUP)
+    options = "--method", "whitened", "--set", "search.queries=questioned"
+    found = run("50,000 passages under 20,000 names", corpus, work / "out", *options)
+    figure("largest process, GB", largest_process(found), ceiling=4)
+
+
 def workers(data: Path, folder: Path, work: Path) -> None:
     sys.path.append(str(ROOT))
     from deploy.servers import standalone
@@ -155,7 +164,7 @@ def skew(data: Path, folder: Path, work: Path) -> None:
         figure("largest process, GB", largest_process(found), ceiling=4)
 
 
-PARTS = {part.__name__: part for part in (small, words, half_million, questioned, workers, skew)}
+PARTS = {part.__name__: part for part in (small, words, half_million, questioned, authors, workers, skew)}
 
 if __name__ == "__main__":
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)

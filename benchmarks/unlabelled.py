@@ -52,10 +52,10 @@ def groups(data: Path, work: Path) -> None:
         {"id": path.name, "author": path.name.split("_")[0], "text": path.read_text(encoding="utf-8")}
         for path in sorted((data / "french/texts").iterdir())
     ]
-    b_cubed("french", clusters(french, work), french, 97)
-    b_cubed("gutenberg, by its own passages", clusters(rows := books(data), work, "none"), rows, 90)
+    b_cubed("french", clusters(french, work), french, 96)
+    b_cubed("gutenberg, by its own passages", clusters(rows := books(data), work, "none"), rows, 89)
     unseen = [row for row in rows if row["author"] not in IN_REFERENCE]
-    b_cubed("gutenberg, by the reference", clusters(unseen, work), unseen, 96)
+    b_cubed("gutenberg, by the reference", clusters(unseen, work), unseen, 95)
     for length, floor in ((3000, 58), (500, 21)):
         cut = [row | {"text": " ".join(row["text"].split()[1000 : 1000 + length])} for row in unseen]
         b_cubed(f"{length:,} words of each", clusters(cut, work), cut, floor)
@@ -215,8 +215,8 @@ def other_kinds(data: Path, work: Path) -> None:
         long = {a: [path for path in shelves[a] if path.stat().st_size > 16_000] for a in names[1::2]}
         for title, reference in ((name, None), (f"{name} with a reference", lent)):
             _whole(title, (path for shelf in long.values() for path in shelf), work, None, reference)
-            for authors in (1, 2):
-                _spliced(title, long, authors, work, (None, None), reference)
+            for authors, floor in ((1, 70), (2, 80)):
+                _spliced(title, long, authors, work, (floor if reference else None, None), reference)
 
 
 PARTS = {

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import stylo_spark
-from tests.corpora import SMALL_SETTINGS, WORDS, library, prose, rows, write
+from tests.corpora import COMMON, SMALL_SETTINGS, library, prose, rows, write
 
 FRENCH = """le la les de des un une et est que qui dans pour pas avec elle nous vous mais comme tout cette
 leur être avait toujours maison temps jamais encore faire bien plus très chez depuis beaucoup personne"""
@@ -54,13 +54,10 @@ def test_a_stranger_on_the_suspects_subject_is_not_taken_for_them(tmp_path):
     strangers = [verifier.verify(on_subject(f"Other {n}", 0, 3), known) for n in range(8)]
     assert max(each.log10_lr or 0 for each in strangers) < 1
     assert verifier.verify(on_subject("Suspect", 9, 4), known).log10_lr > 1
-    words = {
-        habit.marker: habit.subject
-        for each in strangers
-        for habit in each.evidence_for
-        if habit.view == "words"
-    }
-    assert all(subject for word, subject in words.items() if word not in WORDS) and set(words) - set(WORDS)
+    assert verifier.verify(on_subject("Suspect", 9, 3), known).log10_lr > -0.31
+    habits = [habit for each in strangers for habit in each.evidence_for + each.evidence_against]
+    assert any(habit.subject for habit in habits)
+    assert not any(habit.subject for habit in habits if habit.marker in COMMON)
 
 
 @pytest.mark.parametrize("others", [["Ames"], ["Ames", "Brook"]])

@@ -9,7 +9,7 @@ from stylo_spark.corpus import named_authors
 from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.search.pairs import NOBODY, leaders
-from stylo_spark.methods.style.constants import CLOSE, SAME_SUBJECT
+from stylo_spark.methods.style.constants import CLOSE
 from stylo_spark.methods.style.limits import Mask, Ratios
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.settings import VerdictSettings
@@ -85,9 +85,9 @@ def decide(
     )
     fitting, lacking = (prior * (each * allowed).sum(axis=1) for each in (likelihoods, ratios.floors))
     # A stranger may be anyone, share a candidate's subject, be another author of the corpus, or be a double.
-    subject = ((ratios.subject - 1) * candidates).sum(axis=1) / candidates.sum(axis=1).clip(1)
+    subject = ((ratios.discounts - 1) * candidates).sum(axis=1) / candidates.sum(axis=1).clip(1)
     outsiders = (likelihoods * ~allowed).sum(axis=1) / model.population.writers
-    anyone = settings.strangers * (1 + SAME_SUBJECT * subject + outsiders)
+    anyone = settings.strangers * (1 + subject + outsiders)
     double = settings.strangers * ratios.doubles[:, 0] * fitting / prior
     # A label is a second opinion: where it is no candidate, the set is not closed after all.
     is_open = ~(settings.closed & ((known == NOBODY) | candidates[rows, known]))

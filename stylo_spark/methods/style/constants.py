@@ -22,7 +22,7 @@ FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability 
 FEWEST_WRITERS = 5  # of a reference, which must show by itself how near strangers come
 ENOUGH_WRITERS = 40  # A corpus of so many borrows nothing from a reference, and a smaller one in proportion.
 USUAL_PAIRS = 0.75  # A reference suits a corpus if it judges this share of its pairs soundly.
-USUAL_DRIFT = 0.95  # Along the damped axes, this share of strangers are near enough to be of the population.
+USUAL_DRIFT = 0.96  # Along the damped axes, this share of strangers are near enough to be of the population.
 MODERN = 0.08  # of the way from the English of 1900 to today's. One pair of old books in thirty is past it.
 GENRE_WORDS = 100  # Genres differ most in the commonest words.
 # Nine books in ten have another by their author within the first gap, and hardly any lacks one within the
@@ -42,8 +42,7 @@ KINSHIP = 3  # For groups: a mean ratio that two writers of one kind may reach, 
 CLOSENESS = 0.25  # So is this share of the log ratio between their texts and each one's nearest.
 PAIRS_POWER = 0.75  # The pairs between two groups have texts in common, so their worth grows by this power.
 FELLOWS = 20  # The odds that two of n texts have one writer are this to n.
-# For `hands`: the odds on one writer. They are low, as a text's parts share a subject, whoever wrote them.
-ONE_HAND_ODDS = 0.15
+NO_FURTHER_HAND = 0.2  # For `hands`, the odds on one writer are even. These are the odds once there are two.
 ALIKE_HANDS = 0.05  # Collaborators may write alike, and one writer in two manners, so no count is surer.
 HIDDEN_HAND_ODDS = 0.01  # For `coauthors`: the odds that the chain has missed one of the candidates.
 OUTSIDER_ODDS = 0.15  # that a text has a run by none of the candidates,

@@ -27,10 +27,15 @@ class Ratios:
     printed: Mask  # only the punctuation speaks for one writer, and the words say otherwise
     unlike: Mask  # There is no ratio: the sides differ in language, or the population is of another kind.
 
-    def log10(self, same_subject: float = SAME_SUBJECT) -> F64:
+    @property
+    def discounts(self) -> F64:
+        """What the subject divides each ratio by. It may explain a likeness, but is no sign of two hands."""
+        return 1 + SAME_SUBJECT * (np.minimum(self.subject, np.exp(self.logs).clip(1) / SAME_SUBJECT**2) - 1)
+
+    def log10(self, discounts: F64 | None = None) -> F64:
         """Gives each ratio's common logarithm within all its limits, or NaN where it is declined."""
         ratios = np.exp(self.logs)
-        strangers = 1 + same_subject * (self.subject - 1) + self.doubles * ratios
+        strangers = (self.discounts if discounts is None else discounts) + self.doubles * ratios
         declined = self.unlike | (self.doubles == 1) | np.isinf(self.scores)
         return np.log10(np.where(declined, np.nan, (ratios + self.floors) / strangers))
 

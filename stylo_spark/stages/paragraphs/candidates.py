@@ -23,13 +23,16 @@ class Document(NamedTuple):
     title: str | None  # its work, as labelled
     words: int
     key: bytes
+    language: str | None
     number: int  # in the catalog
     work: int
 
 
 def documents_of(corpus: Corpus) -> list[Document]:
     """Lists the corpus's texts, in the catalog's order."""
-    columns = (corpus.texts[name].to_pylist() for name in ("doc_id", "author", "work", "words", "key"))
+    columns = (
+        corpus.texts[name].to_pylist() for name in ("doc_id", "author", "work", "words", "key", "language")
+    )
     return list(map(Document, *columns, range(len(corpus.catalog)), corpus.catalog.work.tolist()))
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from stylo_spark.methods.paragraphs.language import is_foreign, word_counts
 from stylo_spark.methods.paragraphs.method import ParagraphMethod
 from stylo_spark.methods.paragraphs.rows import Array, Paragraphs, Solo
 from stylo_spark.methods.paragraphs.training import rows_within, solo_rows
@@ -53,14 +52,12 @@ def _screen_all(settings: ParagraphSettings, panels: list[Panel]) -> list[tuple[
 def _screen(panel: Panel, settings: ParagraphSettings) -> tuple[list[Panel], list[Notice]]:
     tagged, (authors, works) = panel.load(panel.solo), panel.numbers()
     solo = solo_rows(tagged, authors, works, settings.window)
-    vocabularies = {
-        name: word_counts(text for text, author in zip(tagged, authors, strict=True) if author == number)
-        for number, name in enumerate(panel.authors)
-    }
     panels, ordinary, notices = [], [], []
     for document, text in zip(panel.questioned, panel.load(panel.questioned), strict=True):
-        shared, vocabulary = rows_within(solo.passages, panel.repeats[document.doc_id]), word_counts([text])
-        foreign = [name for name, known in vocabularies.items() if is_foreign(vocabulary, known)]
+        shared = rows_within(solo.passages, panel.repeats[document.doc_id])
+        # A short text's language may be unknown.
+        writers = {each.author for each in panel.solo if document.language in (each.language, None)}
+        foreign = [name for name in panel.authors if name not in writers]
         said = list(_remarks(panel, solo, shared, foreign, Paragraphs.of([text], settings.window), settings))
         notices += [Notice(kind, document.doc_id, detail) for kind, detail in said]
         if any(kind == NOT_ATTRIBUTED for kind, _ in said):

@@ -6,10 +6,9 @@ import pytest
 
 from stylo_spark.markers.tagwords import tag_text
 from stylo_spark.methods.paragraphs import contests
-from stylo_spark.methods.paragraphs.language import is_foreign, word_counts
 from stylo_spark.methods.paragraphs.rows import Paragraphs, keys_of, ngrams
 from stylo_spark.methods.paragraphs.training import rows_within, solo_rows
-from tests.methods.paragraphs.writers import FRENCH, passages_of, solo_of, write
+from tests.methods.paragraphs.writers import passages_of, solo_of, write
 
 
 def test_pairs_are_counted_within_paragraphs():
@@ -60,9 +59,3 @@ def test_a_row_is_within_ranges_that_hold_most_of_its_words():
     rows = Paragraphs.of([tag_text("\n\n".join(["word " * 10] * 4))] * 2)
     assert np.flatnonzero(rows_within(rows, {1: [(4, 24), (28, 32), (34, 38)]})).tolist() == [4, 5, 6, 7]
     assert np.flatnonzero(rows_within(rows, {0: [(5, 25)]})).tolist() == [1]
-
-
-def test_languages():
-    ann, bob = (word_counts([tag_text(" ".join(write(name, 20, 0)))]) for name in ("Ann", "Bob"))
-    french = word_counts([tag_text(" ".join(write("Ann", 20, 0, slots=FRENCH)))])
-    assert is_foreign(french, ann) and is_foreign(ann, french) and not is_foreign(bob, ann)

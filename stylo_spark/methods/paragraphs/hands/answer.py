@@ -74,9 +74,7 @@ class HandFinder:
         vectors = (
             whitened_windows(streams, model) if model else plain_windows(streams, self._own_grams(streams))
         )
-        # One printer has set the whole text, so its punctuation cannot speak for one writer.
-        by_words = model and model.restricted(False, self.excluded)
-        count = count_hands(streams, vectors, by_words, self.settings.paragraphs.hands)
+        count = count_hands(streams, vectors, model, self.settings.paragraphs.hands)
         lengths = np.diff(np.searchsorted(words[:, 0], paragraphs[:, 0]), append=len(words))
         attribution = self._attribution(count, overlap_of(lengths, firsts), lengths, firsts)
         caveat = None if model else UNVOUCHED

@@ -13,7 +13,7 @@ from stylo_spark.methods.style.constants import (
     CHOSEN_GAP,
     GAP,
     GAP_SPREAD,
-    ONE_HAND_ODDS,
+    NO_FURTHER_HAND,
     UNVOUCHED_CHANCES,
 )
 from stylo_spark.methods.style.model import StyleModel
@@ -39,24 +39,27 @@ def count_hands(windows: Streams, vectors: Array, model: StyleModel | None, give
     hands = 1 + (chance > 0.5)
     for more in range(3, min(MOST_HANDS, len(vectors) // FEWEST_WINDOWS) + 1):
         # Three are tried even if two fail, since two mixtures of several hands can look alike.
-        if (found := _chance(windows, vectors, finer := divide(vectors, more), model)) <= 0.5:
+        odds = 1 if hands == 1 else NO_FURTHER_HAND
+        if (found := _chance(windows, vectors, finer := divide(vectors, more), model, odds)) <= 0.5:
             break
         hands, chance, division = more, max(chance, found), finer
     return Count(hands, chance, division)
 
 
-def _chance(windows: Streams, vectors: Array, division: Division, model: StyleModel | None) -> float:
-    """That even the two most alike of the parts are by different people."""
+def _chance(
+    windows: Streams, vectors: Array, division: Division, model: StyleModel | None, odds: float = 1
+) -> float:
+    """That even the two most alike of the parts are by different people, given the odds against that."""
     members = division.members
     hand, between = members.argmax(axis=1), np.triu_indices(members.shape[1], 1)
     sizeable = np.bincount(hand, minlength=members.shape[1]).min() >= FEWEST_WINDOWS
     if model:
         # A part too small to be a hand leaves the question at its extreme, as if the parts were the same.
-        ratios = model.compare(
-            model.profile(windows.joined_by(hand) if sizeable else windows.whole())
-        ).log10()
+        found = model.compare(model.profile(windows.joined_by(hand) if sizeable else windows.whole()))
+        # One writer's parts share a subject as closely as two writers' do, so it counts by half, in the log.
+        ratios = found.log10(np.sqrt(found.subject))
         if np.isfinite(nearest := (ratios + ratios.T)[between if sizeable else 0].max() / 2):
-            return float(np.clip(1 / (1 + ONE_HAND_ODDS * 10**nearest), ALIKE_HANDS, 1 - ALIKE_HANDS))
+            return float(np.clip(1 / (1 + odds * 10**nearest), ALIKE_HANDS, 1 - ALIKE_HANDS))
     # With no ratio, there is only the gap between the parts.
     return float(np.clip(sizeable * expit((gap(vectors, members) - GAP) / GAP_SPREAD), *UNVOUCHED_CHANCES))
 
