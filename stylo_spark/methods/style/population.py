@@ -29,9 +29,9 @@ class Population:
 
     def members(self, grams: Grams) -> Features:
         """Gives the cohort's sums again, to within their rounding. They have no words, and every language."""
-        weights, words = self.sizes
+        (weights, words), shown = self.sizes, len(grams.views[WORDS].names)
         found = {
-            counts_of(WORDS): Tally(csr_array((len(words), len(self.centres[WORDS])), dtype=np.int64), words),
+            counts_of(WORDS): Tally(csr_array((len(words), shown), dtype=np.int64), words),
             LANGUAGES: Tally(csr_array(np.ones((len(words), len(grams.languages) + 1), np.int64)), words),
         }
         for block in (*grams.blocks, SUBJECT):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stylo_spark.methods.features.grams import vectors_of
-from stylo_spark.methods.features.tally import take
+from stylo_spark.methods.features.tally import stack, take
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS, Sides, pairs_of
 from stylo_spark.methods.style.training import PROLIFIC_WORKS
@@ -153,3 +153,10 @@ def test_without_true_pairs_and_strangers_enough_it_is_untried_but_scores(works)
     model = fit_model(training_of(works, 300), SHRINKAGE)
     assert not model.is_tried
     assert np.isfinite(model.compare(sides_of(model, [prose("Ames", 0)], [prose("Brook", 0)])).scores).all()
+
+
+def test_a_cohort_can_be_lent_when_the_vocabulary_has_more_words_than_are_shown(monkeypatch):
+    monkeypatch.setattr("stylo_spark.methods.features.grams.SHOWN_MARKERS", 150)
+    own = training_of([2] * 3, 400)
+    population = own.population()
+    assert len(stack([own.texts, population.members(own.grams)])["words-counts"]) == 6 + 3
