@@ -84,7 +84,7 @@ spec:
                 - --conf=spark.executor.cores=4
                 # The work is done in Python, which lives in the overhead.
                 - --conf=spark.executor.memory=2g
-                - --conf=spark.executor.memoryOverhead=8g
+                - --conf=spark.executor.memoryOverhead=12g
                 # Tasks carry the driver's AWS keys, if it has any.
                 - --conf=spark.authenticate=true
                 - --conf=spark.network.crypto.enabled=true

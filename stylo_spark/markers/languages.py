@@ -23,7 +23,9 @@ def languages_of(texts: Streams) -> pa.Array:
     words = pa.LargeListArray.from_arrays(
         text[kept].searchsorted(np.arange(len(sizes) + 1)), tokens.filter(kept)
     )
-    found = (pycld2.detect(each, isPlainText=True) for each in pc.binary_join(words, " ").to_pylist())
+    # CLD2 refuses control characters and noncharacters.
+    letters = pc.replace_substring_regex(pc.binary_join(words, " "), r"[^\pL\pM' ]", "")
+    found = (pycld2.detect(each, isPlainText=True) for each in letters.to_pylist())
     return pa.array([best[1] if reliable else None for reliable, _, (best, *_) in found], pa.string())
 
 

@@ -66,6 +66,7 @@ class Verifier:
         self._run = None if name is None else StoredRun(name)
         named = self._run.as_reference(str(name)) if self._run else built_in()
         self._model, self._counter = named.model, Counter(Lexicon(()))
+        self._abroad = replace(named.model, abroad=True)
         self._needed = FEWEST_WORDS if self._run else FEWEST_UNVOUCHED
         count = f"{named.model.population.writers:,}"
         self.reference = f"{named.name}, of {count} writers"
@@ -85,7 +86,7 @@ class Verifier:
         whole, own = own_words(self._counter, [questioned, *known])
         # A text of the reference itself is of its kind, and must be judged by a model that has not seen it.
         asked, *theirs = (self._run and self._run.style_without(each) for each in whole.shingles.digests)
-        model = asked or replace(self._model, abroad=not any(theirs))
+        model = asked or (self._model if any(theirs) else self._abroad)
         texts, words = model.grams.profile(self._counter.streams([own])), own.words
         side = np.where(words > 0, 1, -1)  # A known text that has lost all its words is on neither.
         side[0] = 0
