@@ -74,7 +74,7 @@ def editions(data: Path, work: Path) -> None:
 
 def genres(data: Path, work: Path) -> None:
     found = answers(_listed(data, "cross_genre.csv"), work)
-    figure("best author right, of 19", sum(row["best_author"] == row["true"] for row in found), 13)
+    figure("best author right, of 19", sum(row["best_author"] == row["true"] for row in found), 14)
     figure("named rightly", sum(row["author"] == row["true"] for row in found))
     figure("named wrongly", sum(row["author"] not in (None, row["true"]) for row in found), ceiling=0)
     figure(
