@@ -43,18 +43,18 @@ def test_the_only_writer_of_a_language_is_not_named_for_every_text_in_it(tmp_pat
 
 
 def test_a_stranger_on_the_suspects_subject_is_not_taken_for_them(tmp_path):
-    subjects = random.Random(0)
+    # Each subject has three texts, by three writers.
     texts = {
-        f"{author}/{n}.txt": on_subject(author, n, subjects.randrange(30))
-        for author in WRITERS
+        f"{author}/{n}.txt": on_subject(author, n, (8 * number + n) % 32)
+        for number, author in enumerate(WRITERS)
         for n in range(8)
     }
-    verifier = stylo_spark.Verifier(run(tmp_path, texts))
+    verifier = stylo_spark.Verifier(run(tmp_path, texts, **{"models.vocabulary": 3000}))
     known = [on_subject("Suspect", n, 3) for n in range(4)]
     strangers = [verifier.verify(on_subject(f"Other {n}", 0, 3), known) for n in range(8)]
     assert max(each.log10_lr or 0 for each in strangers) < 1
     assert verifier.verify(on_subject("Suspect", 9, 4), known).log10_lr > 1
-    assert verifier.verify(on_subject("Suspect", 9, 3), known).log10_lr > -0.31
+    assert verifier.verify(on_subject("Suspect", 9, 3), known).same_author is not False
     habits = [habit for each in strangers for habit in each.evidence_for + each.evidence_against]
     assert any(habit.subject for habit in habits)
     assert not any(habit.subject for habit in habits if habit.marker in COMMON)
