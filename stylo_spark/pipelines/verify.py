@@ -71,7 +71,9 @@ class Verifier:
         count = f"{named.model.population.writers:,}"
         self.reference = f"{named.name}, of {count} writers"
         self._writers = (
-            f"the {count} in {name}" if name else f"{count} authors of English books from before 1960"
+            f"the {count} in {name}"
+            if name
+            else f"the {count} authors of old books in the built-in reference"
         )
 
     def verify(self, questioned: str, known: str | Sequence[str], *, case: str = "text") -> Verification:

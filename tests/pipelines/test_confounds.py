@@ -2,10 +2,14 @@
 
 import random
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import stylo_spark
-from tests.corpora import COMMON, SMALL_SETTINGS, library, prose, rows, write
+from stylo_spark.methods.answers.evidence import marker_names
+from stylo_spark.saved.stored import StoredRun
+from tests.corpora import COMMON, SMALL_SETTINGS, WORDS, library, prose, rows, write
 
 FRENCH = """le la les de des un une et est que qui dans pour pas avec elle nous vous mais comme tout cette
 leur être avait toujours maison temps jamais encore faire bien plus très chez depuis beaucoup personne"""
@@ -49,15 +53,16 @@ def test_a_stranger_on_the_suspects_subject_is_not_taken_for_them(tmp_path):
         for number, author in enumerate(WRITERS)
         for n in range(8)
     }
-    verifier = stylo_spark.Verifier(run(tmp_path, texts, **{"models.vocabulary": 3000}))
+    verifier = stylo_spark.Verifier(out := run(tmp_path, texts, **{"models.vocabulary": 3000}))
     known = [on_subject("Suspect", n, 3) for n in range(4)]
     strangers = [verifier.verify(on_subject(f"Other {n}", 0, 3), known) for n in range(8)]
     assert max(each.log10_lr or 0 for each in strangers) < 1
     assert verifier.verify(on_subject("Suspect", 9, 4), known).log10_lr > 1
     assert verifier.verify(on_subject("Suspect", 9, 3), known).same_author is not False
-    habits = [habit for each in strangers for habit in each.evidence_for + each.evidence_against]
-    assert any(habit.subject for habit in habits)
-    assert not any(habit.subject for habit in habits if habit.marker in COMMON)
+    names = pa.table(marker_names(StoredRun(out).fitted.grams())).filter(pc.field("view") == "words")
+    marked = set(names.filter(names["subject"])["marker"].to_pylist())
+    terms = {word for word in known[0].split() if word.isalpha()} - set(WORDS)
+    assert len(terms) == 12 and terms <= marked and marked.isdisjoint(COMMON)
 
 
 @pytest.mark.parametrize("others", [["Ames"], ["Ames", "Brook"]])
