@@ -27,7 +27,7 @@ _VERDICT = {
 SCHEMAS: dict[str, pa.Schema] = {
     "documents": _table(
         doc_id=TEXT, author=TEXT, work=TEXT, words=INT, sha256=TEXT, duplicate_of=TEXT,
-        shared_words=INT, source=TEXT, encoding=TEXT, metadata=TEXT, language=TEXT,
+        shared_words=INT, source=TEXT, encoding=TEXT, metadata=TEXT, language=TEXT, pool=TEXT,
     ),
     "rejects": _table(source=TEXT, reason=TEXT, detail=TEXT),
     "notices": _table(kind=TEXT, subject=TEXT, detail=TEXT),
@@ -93,6 +93,7 @@ ADDED_IN = {
     ("styles", "spread"): 2,
     ("documents", "language"): 4,
     ("evidence", "subject"): 4,
+    ("documents", "pool"): 5,
 }
 
 

@@ -33,6 +33,7 @@ def write_corpus(
         "words": catalog.words,
         "duplicate_of": looked_up(catalog.ids, corpus.works.original),
         "shared_words": texts["words"].to_numpy() - catalog.words,
+        "pool": pa.nulls(len(texts)),
     }
     as_read = "doc_id", "author", "sha256", "source", "encoding", "metadata", "language"
     documents = pa.table({name: texts[name] for name in as_read} | columns)
