@@ -6,15 +6,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from deltalake import Schema
 
 import stylo_spark
 from stylo_spark.report import write_report
 from stylo_spark.store.damage import check
+from stylo_spark.store.manifest import read_manifest
 from stylo_spark.store.pruning import prune
 from stylo_spark.store.results import committed
 from stylo_spark.store.tables import SCHEMAS
 from tests.corpora import prose, rows, tables, write
-from tests.delta_reader import delta_tables
+from tests.delta_reader import delta_table, delta_tables
 from tests.store.commits import begin
 
 SETTINGS = {"models.vocabulary": 60, "search.top": 3, "paragraphs.fits": 5}
@@ -30,6 +32,10 @@ def frozen(request, tmp_path):
 
 def contents(out):
     return {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
+
+
+def has_every_column(out):
+    return all(delta_table(out, name).schema() == Schema.from_arrow(SCHEMAS[name]) for name in SCHEMAS)
 
 
 def test_its_four_authors_are_too_few_for_a_reference(frozen):
@@ -77,7 +83,7 @@ def test_it_takes_another_night(frozen):
     # What the release's other commands gave is in the Delta tables too, and stays there through a prune.
     prune(str(out), keep=1, grace_days=0)
     assert delta_tables(out, SHOWN) == tables(out, SHOWN) and rows(out, "FROM paragraphs")
-    assert check(str(out))[1] == []
+    assert has_every_column(out) and check(str(out))[1] == []
 
     write(corpus, {"questioned/b.txt": prose("Brook", "b")})
     stylo_spark.coauthors(
@@ -94,11 +100,12 @@ def test_it_takes_another_night(frozen):
 
 def test_another_command_may_be_the_first_to_commit(frozen):
     """The Delta tables then show the release's own files of `run`, which may lack columns."""
-    out, names = frozen / "out", ["verdicts", "evidence", "styles", "verifications"]
-    before = tables(out, names)
+    out = frozen / "out"
+    before, released = tables(out, SHOWN), read_manifest(str(out)).results
     for _ in range(2):
         with begin(str(out), "evaluate-paragraphs") as run:
             run.commit(tables=[], texts=0, texts_counted=0)
         prune(str(out), keep=1, grace_days=0)
-    assert delta_tables(out, names) == tables(out, names) == before
-    assert len(list(out.glob("tables/verdicts/2*"))) == 1 and check(str(out))[1] == []
+    assert delta_tables(out, SHOWN) == tables(out, SHOWN) == before and has_every_column(out)
+    assert {folder.name for folder in out.glob("tables/verdicts/2*")} <= set(released.values())
+    assert check(str(out))[1] == []
