@@ -27,7 +27,9 @@ class Input(Section):
     text_column: str = Field(default="text", min_length=1)
     author_column: str = Field(default="author", min_length=1)
     work_column: str = Field(default="work", min_length=1)
+    pool_column: str = Field(default="pool", min_length=1)
     path_column: str = Field(default="path", min_length=1)
+    keep_columns: tuple[str, ...] = ()
     sender_as_author: bool = False
     max_text_mb: float = Field(default=256, gt=0, le=1024)
     max_memory_mb: int = Field(default=1500, ge=500)

@@ -1,7 +1,6 @@
-"""Final ids, authors and works for a table of documents, column by column in Arrow."""
+"""Final ids, authors, works and pools for a table of documents, column by column in Arrow."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -19,6 +18,7 @@ from stylo_spark.errors import InputError
 from stylo_spark.store.tables import DATAFRAME, SCHEMAS
 
 _NAMES = pa.list_(pa.string())
+_ORDER = ("doc_id", "source", "sha256", "author", "work", "pool", "kept", "metadata")
 
 
 @dataclass(frozen=True)
@@ -30,28 +30,29 @@ class Labelled:
 
 
 def assign_labels(documents: pa.Table, labels: Labels | None, by_sender: bool = False) -> Labelled:
-    """Gives each document its author and work.
+    """Gives each document its author, work, pool and metadata.
 
-    `documents` has doc_id, author, work, sha256, source and questioned; other columns pass through.
+    `documents` has `questioned` and the fields of `Text` that are sorted on; other columns pass through.
     """
-    for name in ("doc_id", "author", "work", "sha256", "source"):
-        documents = _put(documents, name, documents[name].cast(pa.string()))
+    for name in _ORDER:
+        column = documents[name] if name in documents.column_names else pa.nulls(len(documents))
+        documents = _put(documents, name, column.cast(pa.string()))
     documents, rejects, notices = _drop_repeated_ids(documents, report_conflicts=labels is None)
-    has_own = "metadata" in documents.column_names
-    own = _column(documents, "metadata") if has_own else pa.nulls(len(documents), pa.string())
+    own = _merged(_column(documents, "metadata"), _column(documents, "kept"))
+    documents = documents.drop_columns("kept")
     if labels is not None and len(documents):
         final, more = _from_labels(documents, labels)
         final["metadata"] = _merged(own, final["metadata"])
         notices, origin = notices + more, labels.url
     else:
-        final = {name: _column(documents, name) for name in ("author", "work")}
+        final = {name: _column(documents, name) for name in ("author", "work", "pool")}
         final |= {"authors": pa.nulls(len(documents), _NAMES), "metadata": own}
-        origin = _layout(documents, own, by_sender)
+        origin = _layout(documents, by_sender)
     questioned = _column(documents, "questioned").cast(pa.bool_())
     final["author"], final["authors"] = _respell(
         pc.if_else(questioned, None, final["author"]), final["authors"]
     )
-    final["work"] = _respell_works(final["work"])
+    final["work"], final["pool"] = _respell_works(final["work"]), _one_spelling(_whole_numbers(final["pool"]))
     for name, column in final.items():
         documents = _put(documents, name, column)
     return Labelled(
@@ -63,9 +64,7 @@ def _drop_repeated_ids(
     documents: pa.Table, report_conflicts: bool
 ) -> tuple[pa.Table, pa.Table, list[pa.Table]]:
     """Of rows with one id, the first by source and content stays, whatever order they came in."""
-    documents = documents.sort_by(
-        [(name, "ascending") for name in ("doc_id", "source", "sha256", "author", "work")]
-    )
+    documents = documents.sort_by([(name, "ascending") for name in _ORDER])
     ids = _column(documents, "doc_id")
     repeated = np.zeros(len(ids), bool)
     repeated[1:] = _flags(pc.equal(ids[1:], ids[:-1]))
@@ -108,6 +107,7 @@ def _drop_repeated_ids(
 def _from_labels(documents: pa.Table, labels: Labels) -> tuple[dict[str, pa.Array], list[pa.Table]]:
     ids, questioned = _column(documents, "doc_id"), _flags(documents["questioned"])
     rows, paths = _with_sole_authors(labels.rows), _column(labels.rows, "path")
+    rows = _put(rows, "pool", _whole_numbers(rows["pool"]))
     # A questioned file inside the corpus is listed under the path that it has there.
     target = match_paths(paths, ids, pc.if_else(questioned, _column(documents, "source"), None))
     if not (target >= 0).any():
@@ -120,8 +120,8 @@ def _from_labels(documents: pa.Table, labels: Labels) -> tuple[dict[str, pa.Arra
     row_of = np.full(len(ids), -1)
     row_of[labelled] = matched[first]
     chosen = rows.take(pa.array(row_of, mask=row_of < 0))
-    final = {name: _column(chosen, name) for name in ("author", "work", "authors", "metadata")}
-    final["work"] = pc.coalesce(final["work"], _column(documents, "work"))
+    final = {name: _column(chosen, name) for name in ("author", "work", "pool", "authors", "metadata")}
+    final |= {name: pc.coalesce(final[name], _column(documents, name)) for name in ("work", "pool")}
     conflicts = _settle_conflicts(final, rows, target, ids)
 
     line = _join("line ", rows["line"].cast(pa.string()), ": ")
@@ -155,7 +155,7 @@ def _from_labels(documents: pa.Table, labels: Labels) -> tuple[dict[str, pa.Arra
 
 
 def _merged(own: pa.Array, given: pa.Array) -> pa.Array:
-    """A message's sender and date, with the labels' other columns over them."""
+    """Two columns of JSON objects as one, in which `given` wins."""
     both = pc.and_(own.is_valid(), given.is_valid())
     pairs = zip(own.filter(both).to_pylist(), given.filter(both).to_pylist(), strict=True)
     merged = [json.dumps(json.loads(a) | json.loads(b), ensure_ascii=False) for a, b in pairs]
@@ -182,7 +182,7 @@ def _settle_conflicts(final: dict[str, pa.Array], rows: pa.Table, target: Indice
     repeated = np.bincount(target[target >= 0], minlength=len(ids))[np.maximum(target, 0)] > 1
     suspects = np.flatnonzero((target >= 0) & (repeated | _flags(rows["rival"].is_valid())))
     suspects = suspects[np.argsort(target[suspects], kind="stable")]
-    cleared = {name: np.zeros(len(ids), bool) for name in ("author", "work")}
+    cleared = {name: np.zeros(len(ids), bool) for name in ("author", "work", "pool")}
     subjects, details = [], []
     records = zip(target[suspects], rows.take(suspects).to_pylist(), strict=True)
     for document, group in groupby(records, lambda record: record[0]):
@@ -190,7 +190,7 @@ def _settle_conflicts(final: dict[str, pa.Array], rows: pa.Table, target: Indice
         claims = {
             "author": [(row["line"], row["authors"] or [row["author"] or ""]) for row in lines]
             + [(row["line"], [row["rival"]]) for row in lines if row["rival"]],
-            "work": [(row["line"], [row["work"] or ""]) for row in lines],
+            **{name: [(row["line"], [row[name] or ""]) for row in lines] for name in ("work", "pool")},
         }
         for name, said in claims.items():
             if len({frozenset(map(author_key, values)) for _, values in said}) > 1:
@@ -204,16 +204,21 @@ def _settle_conflicts(final: dict[str, pa.Array], rows: pa.Table, target: Indice
 
 
 def _respell(author: pa.Array, authors: pa.Array) -> tuple[pa.Array, pa.Array]:
-    names = pc.list_flatten(authors)
-    counts: Counter[str] = Counter()
-    for column in (author, names):
-        uses = pc.value_counts(column.drop_null())
-        counts.update(dict(zip(uses.field(0).to_pylist(), uses.field(1).to_pylist(), strict=True)))
-    shown = spellings(counts)
-    typed, chosen = pa.array(shown.keys(), pa.string()), pa.array(shown.values(), pa.string())
+    names = _one_spelling(pa.concat_arrays([author, pc.list_flatten(authors)]))
     offsets = np.append(0, np.cumsum(pc.list_value_length(authors).fill_null(0))).astype(np.int32)
-    lists = pa.ListArray.from_arrays(offsets, chosen.take(pc.index_in(names, typed)), mask=authors.is_null())
-    return chosen.take(pc.index_in(author, typed)), lists
+    lists = pa.ListArray.from_arrays(offsets, names[len(author) :], mask=authors.is_null())
+    return names[: len(author)], lists
+
+
+def _one_spelling(names: pa.Array) -> pa.Array:
+    typed, uses = pc.value_counts(names.drop_null()).flatten()
+    shown = spellings(dict(zip(typed.to_pylist(), uses.to_pylist(), strict=True)))
+    return pa.array(shown.values(), pa.string()).take(pc.index_in(names, typed))
+
+
+def _whole_numbers(pool: pa.Array) -> pa.Array:
+    """pandas writes 7 as 7.0 in a column that has a blank."""
+    return pc.replace_substring_regex(pool, r"^(\d+)\.0+$", r"\1")
 
 
 def _respell_works(work: pa.Array) -> pa.Array:
@@ -225,7 +230,8 @@ def _respell_works(work: pa.Array) -> pa.Array:
     return shown.take(pc.index_in(work, typed))
 
 
-def _layout(documents: pa.Table, metadata: pa.Array, sender_as_author: bool) -> str:
+def _layout(documents: pa.Table, sender_as_author: bool) -> str:
+    metadata = _column(documents, "metadata")
     by_speaker = _flags(pc.starts_with(metadata, '{"speaker"'))
     by_sender = _flags(metadata.is_valid()) & sender_as_author & ~by_speaker
     has_author = _flags(documents["author"].is_valid())

@@ -25,6 +25,7 @@ SCHEMA = pa.schema(
         "path": pa.string(),
         "author": pa.string(),
         "work": pa.string(),
+        "pool": pa.string(),
         "authors": pa.list_(pa.string()),
         "metadata": pa.string(),
     }
@@ -37,6 +38,7 @@ _BATCH_ROWS = 20_000
 class Labels:
     url: str
     rows: pa.Table  # SCHEMA; `authors` is NULL unless that column names someone.
+    columns: list[str]  # as the file has them
 
 
 def read_labels(url: str, settings: Input) -> Labels:
@@ -72,7 +74,7 @@ def read_labels(url: str, settings: Input) -> Labels:
         raise InputError(f"labels {printable(url)}: {explain(error)}") from None
     if not len(table):
         raise InputError(f"labels {printable(url)}: there are no rows below the header")
-    return Labels(printable(url), table.combine_chunks())
+    return Labels(printable(url), table.combine_chunks(), [name.strip() for name in header])
 
 
 def _records(
@@ -81,15 +83,18 @@ def _records(
     found = (sheets.find_column(header, name) for name in paths)
     if (path := next((index for index in found if index is not None), None)) is None:
         raise sheets.missing_column(settings.path_column, "path_column", header)
-    author, authors, work = (
-        sheets.find_column(header, name) for name in (settings.author_column, "authors", settings.work_column)
-    )
+    names = settings.author_column, "authors", settings.work_column, settings.pool_column
+    author, authors, work, pool = (sheets.find_column(header, name) for name in names)
     if author is None and authors is None:
         raise sheets.missing_column(settings.author_column, "author_column", header)
     others = {
         i: name.strip()
         for i, name in enumerate(header)
-        if name.strip() and i not in (path, author, authors, work)
+        if name.strip() and i not in (path, author, authors, work, pool)
+    }
+    # Spelled as the setting has it, a column replaces the rows' own.
+    others |= {
+        i: name for name in settings.keep_columns if (i := sheets.find_column(header, name)) is not None
     }
 
     def cell(cells: list[str], index: int | None) -> str | None:
@@ -104,6 +109,7 @@ def _records(
             "path": cells[path].strip(),
             "author": None if author == authors else cell(cells, author),
             "work": cell(cells, work),
+            "pool": cell(cells, pool),
             "authors": list(filter(None, map(str.strip, (cell(cells, authors) or "").split(";")))) or None,
             "metadata": json.dumps(metadata, ensure_ascii=False) if metadata else None,
         }

@@ -12,7 +12,7 @@ from stylo_spark.corpus.archives import zip_members
 from stylo_spark.corpus.failures import explain
 from stylo_spark.corpus.kinds import Kind, is_gzip, kind_of
 from stylo_spark.corpus.records import Source
-from stylo_spark.corpus.rows import parquet_columns
+from stylo_spark.corpus.rows import header_of
 from stylo_spark.errors import InputError
 from stylo_spark.settings import Input
 from stylo_spark.store import files
@@ -77,7 +77,7 @@ def _row_groups(stream: IO[bytes], source: Source, settings: Input) -> Iterator[
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(stream)
-    parquet_columns(file.schema_arrow, settings, source.name)
+    header_of(tuple(file.schema_arrow.names), settings, source.name)
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
         # A row group can only be decoded from its start.
         yield from _capped((group.num_rows, group.total_byte_size), settings)

@@ -67,6 +67,10 @@ class Text:
     metadata: str | None = None  # JSON
     notice: str | None = None  # Says that much of the file is not in the text.
     folded: str | None = None  # Says what look-alike and invisible characters its words had.
+    # Only a row has these.
+    pool: str | None = None
+    kept: str | None = None  # JSON of its cells in `input.keep_columns`
+    columns: tuple[str, ...] = ()  # The names of all that it has, used or not.
 
 
 class Extracted(NamedTuple):

@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from hashlib import sha256
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
 from stylo_spark.corpus import decoding, sheets
 from stylo_spark.corpus.documents import author_of, of_plain_text
 from stylo_spark.corpus.failures import encrypted, explain, mixed_encodings, too_large
+from stylo_spark.corpus.kept import kept_json
 from stylo_spark.corpus.kinds import Kind
 from stylo_spark.corpus.layout import QUESTIONED
 from stylo_spark.corpus.partitions import partition_of
@@ -21,12 +22,17 @@ from stylo_spark.corpus.signatures import is_encrypted_office
 from stylo_spark.settings import Input
 from stylo_spark.store.files import printable
 
-# Where the row is (a unit and a number), its encoding, then its id, text, author and work or what is wrong.
-Row = tuple[str, int, str | None, Sequence[Any] | Unreadable]
 
-_NO_ID = object()  # In place of the id, where there is no such column.
-_ABSENT = (_NO_ID, None, None, None)
-_SETTINGS = ("id_column", "text_column", "author_column", "work_column")
+class Header(NamedTuple):
+    """Where a file has each of `wanted_columns`."""
+
+    columns: tuple[str, ...]  # all that its rows have, its partition folders' too
+    own: list[str | None]  # the file's name for each, or None
+    in_path: dict[int, str | None]  # the values that partition folders give, by their place
+
+
+# Where the row is (a unit and a number), its encoding, then its wanted cells or what is wrong.
+Row = tuple[str, int, str | None, tuple[Header, Sequence[Any]] | Unreadable]
 
 # Not strict: a string may hold a raw tab.
 _JSON = json.JSONDecoder(strict=False)
@@ -40,18 +46,13 @@ def read_rows(stream: IO[bytes], kind: Kind, source: Source, settings: Input) ->
         Kind.csv: _csv_rows,
         Kind.xlsx: _xlsx_rows,
     }
-    file, empty, shared = printable(source.url), True, _in_path(source.name, settings)
-    for unit, number, encoding, cells in readers[kind](stream, source, settings):
+    file, empty = printable(source.url), True
+    for unit, number, encoding, row in readers[kind](stream, source, settings):
         empty = False
         try:
-            if isinstance(cells, Unreadable):
-                raise cells
-            if shared:
-                cells = [
-                    shared.get(n, cell) if cell in (None, _NO_ID, "") else cell
-                    for n, cell in enumerate(cells)
-                ]
-            yield _text(cells, encoding, source, file, settings)
+            if isinstance(row, Unreadable):
+                raise row
+            yield _text(*row, encoding, source, file, settings)
         except Unreadable as error:
             yield error.reject(file, f"{unit} {number}")
     # Spark writes a part with no rows for an empty partition.
@@ -64,13 +65,20 @@ def read_rows(stream: IO[bytes], kind: Kind, source: Source, settings: Input) ->
         raise Unreadable("empty", "the file has no rows; export it again or remove it")
 
 
-def _text(cells: Sequence[Any], encoding: str | None, source: Source, file: str, settings: Input) -> Text:
-    doc_id = "" if cells[0] is _NO_ID else _name(cells[0], "id")
-    text, author, work = cells[1], _name(cells[2], "author"), _name(cells[3], "work")
-    author, work = (None if name in sheets.BLANKS else name for name in (author, work))
+def _text(
+    header: Header, cells: Sequence[Any], encoding: str | None, source: Source, file: str, settings: Input
+) -> Text:
+    if header.in_path:
+        cells = [header.in_path.get(n, cell) if cell in (None, "") else cell for n, cell in enumerate(cells)]
+    doc_id, text, author, work, pool, *kept = cells
+    doc_id = _name(doc_id, "id") if header.own[0] or 0 in header.in_path else ""
+    names = _name(author, "author"), _name(work, "work"), _name(pool, "pool")
+    author, work, pool = (None if name in sheets.BLANKS else name for name in names)
     if doc_id is None:
         raise Unreadable("bad-row", "the row has no id; give it one")
     try:
+        if isinstance(text, bytes):  # Hive and older writers store strings as plain bytes.
+            text, encoding = decoding.decode(text, settings)
         if not isinstance(text, str | None):
             raise Unreadable("bad-row", f"the text is {type(text).__name__}; make it one string")
         try:
@@ -87,7 +95,10 @@ def _text(cells: Sequence[Any], encoding: str | None, source: Source, file: str,
         raise Unreadable(error.reason, f"id {doc_id}: {error}" if doc_id else error.detail) from None
     doc_id, author = QUESTIONED + doc_id if source.questioned else doc_id, author or source.author
     author = author_of(prose, author, settings) or author
-    return prose.as_text(doc_id, author, work, sha256(data).hexdigest(), file, source.questioned)
+    found = prose.as_text(doc_id, author, work, sha256(data).hexdigest(), file, source.questioned)
+    found.pool, found.columns = pool, header.columns
+    found.kept = kept_json(settings.keep_columns, kept) if kept else None
+    return found
 
 
 def _name(value: Any, column: str) -> str | None:
@@ -104,40 +115,37 @@ def _name(value: Any, column: str) -> str | None:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _in_path(path: str, settings: Input) -> dict[int, str | None]:
-    """Those of id, text, author and work that partition folders give, by their place in that order."""
-    values = partition_of(path)
-    found = (sheets.find_column(list(values), getattr(settings, setting)) for setting in _SETTINGS)
-    return {number: list(values.values())[index] for number, index in enumerate(found) if index is not None}
+def wanted_columns(settings: Input) -> tuple[str, ...]:
+    """Names the columns of id, text, author, work and pool, and then those to keep."""
+    about = settings.author_column, settings.work_column, settings.pool_column
+    return settings.id_column, settings.text_column, *about, *settings.keep_columns
 
 
-@lru_cache(maxsize=256)
-def _columns(names: tuple[str, ...], settings: Input, path: str) -> list[str | None]:
-    """The file's own names for id, text, author and work."""
-    found: list[str | None] = []
-    shared = _in_path(path, settings)
-    for number, setting in enumerate(_SETTINGS):
-        index = sheets.find_column(names, wanted := getattr(settings, setting))
-        # Ids can be made, unless the user has named a column for them.
-        needed = setting == "text_column" or (setting == "id_column" and wanted != "id")
-        if needed and index is None and number not in shared:
-            raise sheets.missing_column(wanted, setting, names)
-        found.append(None if index is None else names[index])
-    return found
+def header_of(names: tuple[str, ...], settings: Input, path: str = "") -> Header:
+    """Finds the wanted columns among a file's own and its partition folders. Raises for a needed one."""
+    partition, wanted = partition_of(path), wanted_columns(settings)
 
+    def find(among: Sequence[str]) -> list[str | None]:
+        return [None if (at := sheets.find_column(among, name)) is None else among[at] for name in wanted]
 
-def parquet_columns(schema: pa.Schema, settings: Input, path: str = "") -> list[str | None]:
-    """Finds a schema's own names for id, text, author and work; None for one that is absent."""
-    return _columns(tuple(schema.names), settings, path)
+    own, in_path = find(names), {n: partition[name] for n, name in enumerate(find(list(partition))) if name}
+    # Ids can be made, unless the user has named a column for them.
+    for number, setting in enumerate(("id_column", "text_column")):
+        if not own[number] and number not in in_path and (setting, wanted[number]) != ("id_column", "id"):
+            raise sheets.missing_column(wanted[number], setting, names)
+    return Header(tuple(storable(name.strip()) for name in (*names, *partition)), own, in_path)
 
 
 def _parquet_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
     import pyarrow.parquet as pq
 
     # With a buffer, a row group is decoded page by page and never held whole.
-    file = pq.ParquetFile(stream, buffer_size=decoding.BLOCK_BYTES, pre_buffer=False)
-    names = parquet_columns(file.schema_arrow, settings, source.name)
-    wanted = list(dict.fromkeys(filter(None, names)))
+    # Spark's old timestamps would be read as nanoseconds, which reach back only to 1677.
+    file = pq.ParquetFile(
+        stream, buffer_size=decoding.BLOCK_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+    header = header_of(tuple(file.schema_arrow.names), settings, source.name)
+    wanted = list(dict.fromkeys(filter(None, header.own)))
     stop = file.metadata.num_rows if source.stop is None else source.stop
     end = 0
     for index in range(file.num_row_groups):
@@ -150,26 +158,29 @@ def _parquet_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterato
             first, last = max(at, source.start), min(at + len(batch), stop)
             if first < last:
                 mine = batch.slice(first - at, last - first)
-                columns = [
-                    mine[name].to_pylist() if name else [absent] * len(mine)
-                    for name, absent in zip(names, _ABSENT, strict=True)
-                ]
-                for number, (doc_id, text, author, work) in enumerate(zip(*columns, strict=True), first + 1):
-                    yield "row", number, *_with_text(doc_id, text, author, work, settings)
+                columns = [_values(mine[name]) if name else [None] * len(mine) for name in header.own]
+                for number, cells in enumerate(zip(*columns, strict=True), first + 1):
+                    yield "row", number, "utf_8", (header, cells)
             at += len(batch)
             if at >= stop:
                 return
 
 
-def _with_text(
-    doc_id: Any, text: Any, author: Any, work: Any, settings: Input
-) -> tuple[str | None, Sequence[Any] | Unreadable]:
-    """Hive and older writers store strings as plain bytes."""
+def _values(column: pa.Array) -> list[Any]:
     try:
-        text, encoding = decoding.decode(text, settings) if isinstance(text, bytes) else (text, "utf_8")
-    except Unreadable as error:
-        return None, error
-    return encoding, (doc_id, text, author, work)
+        return column.to_pylist()
+    except (OverflowError, ValueError):
+        # Python has no nanoseconds, and no year after 9999.
+        if not pa.types.is_temporal(column.type):
+            raise
+        return [_time(each) for each in column]
+
+
+def _time(value: pa.Scalar) -> Any:
+    try:
+        return value.as_py()
+    except (OverflowError, ValueError):
+        return value.cast(pa.string()).as_py().replace(" ", "T")
 
 
 def _csv_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
@@ -204,33 +215,25 @@ def _table_rows(
         raise Unreadable(
             "columns", f"it has paths and no column {settings.text_column!r}; pass labels with --labels"
         )
-    indices = [
-        None if name is None else header.index(name) for name in _columns(tuple(header), settings, path)
-    ]
+    found = header_of(tuple(header), settings, path)
+    indices = [None if name is None else header.index(name) for name in found.own]
     for number, cells in rows:
         if isinstance(cells, Unreadable):
             yield unit, number, encoding, cells
         else:
-            wanted = [no if at is None else cells[at] for at, no in zip(indices, _ABSENT, strict=True)]
-            yield unit, number, encoding, wanted
+            yield unit, number, encoding, (found, [None if at is None else cells[at] for at in indices])
 
 
 def _json_rows(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Row]:
-    layouts: dict[tuple[str, ...], list[str | None]] = {}
+    header_for = cache(partial(header_of, settings=settings, path=source.name))
     for unit, number, encoding, record in _json_records(stream, source, settings):
         try:
             if isinstance(record, Unreadable):
                 raise record
             if not isinstance(record, dict):
                 raise Unreadable("bad-row", "not a JSON object; write one object a line")
-            if (names := layouts.get(keys := tuple(record))) is None:
-                names = layouts[keys] = _columns(keys, settings, source.name)
-            yield (
-                unit,
-                number,
-                encoding,
-                [record.get(name, no) for name, no in zip(names, _ABSENT, strict=True)],
-            )
+            header = header_for(tuple(record))
+            yield unit, number, encoding, (header, [record.get(name) for name in header.own])
         except Unreadable as error:
             yield unit, number, encoding, error
 

@@ -10,6 +10,7 @@ from stylo_spark.corpus.records import Unreadable, storable
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines
+MOST_LISTED = 20
 # What R, SQL, spreadsheet formulas and Reddit write for a missing value.
 BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "nan", "-", "?", "[deleted]", "[removed]"})
 
@@ -32,13 +33,17 @@ def find_column(names: Sequence[str], wanted: str) -> int | None:
     return matches[0] if matches else None
 
 
+def listed(names: Iterable[str]) -> str:
+    """Names some columns for a message."""
+    shown = [repr(name[:40]) for name in names if name]
+    more = f" and {len(shown) - MOST_LISTED:,} more" if len(shown) > MOST_LISTED else ""
+    return ", ".join(shown[:MOST_LISTED]) + more or "none"
+
+
 def missing_column(wanted: str, setting: str, found: Iterable[str]) -> Unreadable:
     """Makes the error for a column that is not there, listing those that are."""
-    names = ", ".join(repr(name[:40]) for name in islice(filter(None, found), 20)) or "none"
-    return Unreadable(
-        "columns",
-        f"no column {wanted!r} (found: {names}); rename one, or name it with --set input.{setting}=NAME",
-    )
+    advice = f"rename one, or name it with --set input.{setting}=NAME"
+    return Unreadable("columns", f"no column {wanted!r} (found: {listed(found)}); {advice}")
 
 
 def read_csv(

@@ -99,7 +99,7 @@ class Trimmer:
 
     def _in_corpus(self, other: Record, sources: pa.ChunkedArray) -> pa.ChunkedArray:
         """Whether `run` has just looked at each source, and in the way that the other command did."""
-        if self.corpus is None or Input(**other.settings["input"]) != Input(**self.run.settings["input"]):
+        if self.corpus is None or _reading(other) != _reading(self.run):
             return pa.chunked_array([pa.repeat(False, len(sources))])
         within = (pc.starts_with(sources, self.corpus + joint) for joint in ("/", ", "))
         return pc.or_(pc.equal(sources, self.corpus), pc.or_(*within))
@@ -117,6 +117,11 @@ class Trimmer:
 
     def _read(self, tables: Mapping[str, Folder], name: str, columns: list[str] | None = None) -> pa.Table:
         return read_parts(name, tables[name].urls(self.out) if name in tables else [], columns)
+
+
+def _reading(record: Record) -> dict[str, object]:
+    """The settings that decide which texts a source gives."""
+    return Input(**record.settings["input"]).model_dump(exclude={"pool_column", "keep_columns"})
 
 
 def _questioned(documents: pa.Table) -> pa.ChunkedArray:

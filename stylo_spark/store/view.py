@@ -194,7 +194,7 @@ def _same_labelled_texts(out: str, one: Tables, other: Tables) -> bool:
 
 def _labelled(out: str, tables: Tables) -> pa.Table:
     urls = tables["documents"].urls(out) if "documents" in tables else []
-    documents = read_parts("documents", urls, ["doc_id", "author", "sha256", "work"])
+    documents = read_parts("documents", urls, ["doc_id", "author", "sha256", "work", "pool"])
     return documents.filter(documents["author"].is_valid()).sort_by("doc_id")
 
 

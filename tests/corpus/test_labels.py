@@ -243,3 +243,18 @@ def test_no_documents():
     result = assign_labels(documents("a").slice(0, 0), None)
     assert len(result.documents) == 0
     assert {"authors", "metadata"} <= set(result.documents.column_names)
+
+
+def test_a_labels_pool_replaces_a_rows_and_holds_for_a_questioned_text(label):
+    lines = ["path,author,Pool", "a,Ash,7.0", "a,Ash,7", "b,Ash,", "c,Ash,X", "c,Ash,Y", "questioned/d,,7 b "]
+    pools = {"a": "Old", "b": "7B", "c": None, "e": "7B", "f": "7.10", "questioned/d": None}
+    result = label("\n".join(lines), *({"doc_id": name, "pool": pool} for name, pool in pools.items()))
+    assert column(result, "pool") == pools | {"a": "7", "questioned/d": "7B"}
+    assert set(column(result, "metadata").values()) == {None}
+    assert ("conflicting-labels", "c") in notices(result)
+
+
+def test_kept_cells_lie_over_a_messages_own_and_under_the_labels(label):
+    row = {"doc_id": "a", "metadata": '{"sender": "x", "date": "x"}', "kept": '{"date": "y", "year": 1}'}
+    result = label("path,author,Year\na,Ash,1850", row, keep_columns=["date", "year"])
+    assert json.loads(column(result, "metadata")["a"]) == {"sender": "x", "date": "y", "year": "1850"}

@@ -149,11 +149,14 @@ def test_a_dataframe_gives_what_files_give(session, first, tmp_path):
     texts = first_night()
     about = [(name, None if "questioned" in name else name.split("/")[0], texts[name], 1) for name in texts]
     frame = session.createDataFrame(about, "`ID` string, Author string, `the.text` string, other int")
-    settings = SMALL_SETTINGS | {"input.text_column": "the.text"}
+    frame = frame.selectExpr("*", "7.0 AS Pool", "map('on', date '1850-03-01') AS sent")
+    settings = SMALL_SETTINGS | {"input.text_column": "the.text", "input.keep_columns": ["sent"]}
     result = stylo_spark.run(frame, tmp_path, session, methods="kld-words", settings=settings)
     sql = "FROM neighbours WHERE method = 'kld-words' ORDER BY ALL"
     assert rows(tmp_path, sql) == rows(first.out, sql)
     assert set(result.table("documents")["source"].to_pylist()) == {"DataFrame"}
+    kept = '{"sent": {"on": "1850-03-01"}}'
+    assert rows(tmp_path, "SELECT DISTINCT pool, metadata FROM documents") == [("7", kept)]
     assert rows(tmp_path, "SELECT source, detail[:17] FROM rejects") == [("DataFrame", "id Cole/empty.txt")]
     assert not list(tmp_path.glob("runs/*/files/**/*.parquet"))
     with pytest.raises(InputError, match="the DataFrame: no column 'text'"):

@@ -51,3 +51,25 @@ def test_a_disguised_copy_is_found_and_named_every_night(tmp_path):
         stylo_spark.run(corpus, out, methods="kld-words", force=True, settings=SMALL_SETTINGS)
         assert rows(out, "SELECT kind, subject FROM notices") == [("look-alikes", "q.txt")]
         assert rows(out, "SELECT duplicate_of FROM documents WHERE doc_id = 'q.txt'") == [("Ames/z.txt",)]
+
+
+def test_pools_and_kept_columns_follow_the_rows_and_the_settings(tmp_path, caplog):
+    texts, out = library(("Ames", "Brook"), 2, 300), tmp_path / "out"
+    caplog.set_level("INFO", "stylo_spark")
+
+    def night(pool, **settings):
+        about = {"pool": pool, "class": "7B", "date": 1850, "account": "secret"}
+        lines = (json.dumps({"author": name[:4], "text": text} | about) for name, text in texts.items())
+        corpus = write(tmp_path / "corpus", {"a.jsonl": "\n".join(lines)})
+        caplog.clear()
+        stylo_spark.run(corpus, out, methods="kld-words", settings=SMALL_SETTINGS | {"input": settings})
+        assert "Nothing has changed" not in caplog.text
+        return rows(out, "SELECT DISTINCT pool, metadata FROM documents")
+
+    assert night(7) == [("7", None)]
+    assert caplog.text.count("left out of the rows: 'account', 'class', 'date'.") == 1
+    assert night(88) == [("88", None)]
+    assert night(88, pool_column="Class", keep_columns="date,dtae") == [("7B", '{"date": 1850}')]
+    ((kind, subject, detail),) = rows(out, "FROM notices")
+    assert (kind, subject) == ("missing-column", "dtae") and "'date'" in detail
+    assert not [file for file in out.rglob("*") if file.is_file() and b"secret" in file.read_bytes()[: 10**5]]

@@ -31,7 +31,7 @@ def fit_background(job: Job, sources: Sequence[Source], families: Sequence[str])
 
 
 def _count(job: Job, sources: Sequence[Source], families: Sequence[str]) -> dict[str, np.ndarray]:
-    texts, rejects, _ = count(job, sources, "count the background")
+    texts, rejects, *_ = count(job, sources, "count the background")
     if not len(texts):
         why = "; ".join(rejects["detail"][:1].to_pylist())
         raise InputError(f"markers.background has no usable text: {why}")

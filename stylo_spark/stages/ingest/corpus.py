@@ -15,6 +15,7 @@ from stylo_spark.markers.counting import Cuts
 from stylo_spark.markers.languages import are_english
 from stylo_spark.progress import log, plural
 from stylo_spark.stages.catalog import Catalog
+from stylo_spark.stages.ingest.columns import account_for_columns
 from stylo_spark.stages.ingest.count import count, counts_shelf
 from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.ingest.overlaps import SharedPassages, find_overlaps
@@ -29,7 +30,7 @@ class Corpus:
     """Unless it says otherwise, an array has a row for each text, in the catalog's order."""
 
     catalog: Catalog
-    texts: pa.Table  # as they were read, counted whole and labelled
+    texts: pa.Table  # as they were read, counted whole and labelled; `pool` is NULL for a text in none
     sources: Mapping[bytes, Source]
     rejects: pa.Table
     notices: pa.Table
@@ -65,7 +66,7 @@ class Corpus:
 
 def ingest(job: Job, inputs: Inputs) -> Corpus:
     """Reads, counts and labels the texts, and joins the copies among them into works."""
-    texts, rejects, sources = count(job, inputs.sources)
+    texts, rejects, sources, columns = count(job, inputs.sources)
     if inputs.exported:
         texts, rejects = _from_dataframe(texts, inputs.exported), _from_dataframe(rejects, inputs.exported)
     if not len(texts):
@@ -78,6 +79,7 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
         f"(labels from {labelled.origin}); "
         f"{texts['author'].null_count:,} questioned, {len(rejects):,} rejected"
     )
+    missing = account_for_columns({*columns, *inputs.columns}, inputs.labels, job.settings.input)
 
     # Exact copies need no search: the first of them with an author stands for all.
     numbers, has_author, digests = catalog.everything, catalog.author != NOBODY, texts["digest"].to_numpy()
@@ -89,7 +91,7 @@ def ingest(job: Job, inputs: Inputs) -> Corpus:
     if copied := int((works.original != NOBODY).sum()):
         log.info(f"{plural(copied, 'text')} copied from another")
     keys, counted = key_bytes(texts["key"]), texts["new"].to_numpy()
-    notices = pa.concat_tables([labelled.notices, *_readers_notices(texts)])
+    notices = pa.concat_tables([missing, labelled.notices, *_readers_notices(texts)])
     return Corpus(catalog, texts, sources, rejects, notices, works, twin, copies, passages, keys, counted)
 
 

@@ -42,6 +42,7 @@ class Counted(NamedTuple):
     texts: pa.Table  # what each text is (READS), and where its counts are (Cache.locate)
     rejects: pa.Table
     sources: Mapping[bytes, Source]  # by source_key
+    columns: list[str]  # of the files of rows
 
 
 def counts_shelf(lexicon: Lexicon) -> Shelf:
@@ -68,7 +69,7 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
     keep_reads(job, folder, stored)
 
     rejects = reads.filter(reads["reason"].is_valid()).select(REJECTS.names)
-    texts = reads.drop_columns(["reason", "detail", "file"]).filter(reads["key"].is_valid())
+    texts = reads.drop_columns(["reason", "detail", "file", "column"]).filter(reads["key"].is_valid())
     places = cache.locate(shelf, texts["key"]).drop_columns("key")
     texts = pa.table(texts.columns + places.columns, texts.column_names + places.column_names)
     if len(blank := texts.filter(pc.equal(texts["words"], 0))):
@@ -78,7 +79,7 @@ def count(job: Job, sources: Sequence[Source], name: str = "count") -> Counted:
             [blank["source"], pa.repeat("empty", len(blank)), detail, blank["source"]], REJECTS.names
         )
         rejects, texts = pa.concat_tables([rejects, more]), texts.filter(pc.greater(texts["words"], 0))
-    return Counted(texts, rejects, wanted)
+    return Counted(texts, rejects, wanted, reads["column"].drop_null().unique().to_pylist())
 
 
 def recount(job: Job, name: str, wanted: Wanted, cuts: Iterator[Cuts]) -> pa.Table:
@@ -110,17 +111,19 @@ def _read_and_count(
     writer, known = ShardWriter(counts, lexicon), keys.value
     rows: list[tuple[Any, ...]] = []
     for source, texts in contents(sources, reading):
-        source_key = key_of(source.key)
+        source_key, columns = key_of(source.key), set[str]()
         for found in texts:
             if isinstance(found, Reject):
-                rows.append((source_key, *[None] * 5, found.source, *[None] * 5, *found[1:]))
+                rows.append((source_key, *[None] * 5, found.source, *[None] * 7, *found[1:], None))
                 continue
             key = key_of(found.text)
             if not len(known) or known.searchsorted(key, "right") == known.searchsorted(key):
                 writer.add(key, found.text)
             about = found.doc_id, found.author, found.work, found.sha256, found.encoding, found.source
-            notes = found.metadata, found.notice, found.folded
-            rows.append((source_key, *about, found.questioned, key, *notes, None, None, None))
+            notes = found.metadata, found.notice, found.folded, found.pool, found.kept
+            rows.append((source_key, *about, found.questioned, key, *notes, *[None] * 4))
+            columns.update(found.columns)
+        rows += [(source_key, *[None] * (len(READS) - 2), name) for name in sorted(columns)]
     writer.flush()
     if rows:
         name = fingerprint([source.key for source in sources])

@@ -33,9 +33,8 @@ def write_corpus(
         "words": catalog.words,
         "duplicate_of": looked_up(catalog.ids, corpus.works.original),
         "shared_words": texts["words"].to_numpy() - catalog.words,
-        "pool": pa.nulls(len(texts)),
     }
-    as_read = "doc_id", "author", "sha256", "source", "encoding", "metadata", "language"
+    as_read = "doc_id", "author", "sha256", "source", "encoding", "metadata", "language", "pool"
     documents = pa.table({name: texts[name] for name in as_read} | columns)
     for part, start in enumerate(range(0, len(texts), DOCUMENTS_A_FILE)):
         tables.write("documents", part, documents.slice(start, DOCUMENTS_A_FILE))

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from stylo_spark.corpus import Labels, Source, find_sources, read_labels
 from stylo_spark.corpus.records import Unreadable
-from stylo_spark.corpus.rows import parquet_columns
+from stylo_spark.corpus.rows import header_of
 from stylo_spark.errors import InputError
 from stylo_spark.settings import Settings
 from stylo_spark.stages.job import Job
@@ -30,6 +30,7 @@ class Inputs:
     sources: list[Source]
     background: list[Source]
     exported: str | None = None  # the folder that holds a DataFrame's rows
+    columns: tuple[str, ...] = ()  # all that the DataFrame has, of which only some are written there
 
     def local_sample(self) -> list[tuple[str, int | None]]:
         """Some of the local files, with their sizes: one a folder, at as deep a level as keeps them few."""
@@ -64,17 +65,17 @@ def with_rows(job: Job, inputs: Inputs, frame: Any) -> Inputs:
     """Has the executors write a DataFrame's rows as Parquet, and adds those files to the inputs."""
     reading, folder = job.settings.input, files.join(job.run.scratch, "rows")
     try:
-        names = parquet_columns(pa.schema((name, pa.null()) for name in frame.columns), reading)
+        header = header_of(tuple(frame.columns), reading)
     except Unreadable as error:
         raise InputError(f"the DataFrame: {error}") from None
     # Spark stumbles over a name with a dot, so the columns go by their places until they are written.
-    places = {name: f"c{frame.columns.index(name)}" for name in names if name}
+    places = {name: f"c{frame.columns.index(name)}" for name in header.own if name}
     chosen = frame.toDF(*(f"c{place}" for place in range(len(frame.columns)))).select(*places.values())
     write = partial(_write_rows, folder, list(places), reading.part_bytes)
     parts = job.engine.map_rows("read the DataFrame", write, chosen)
     # Not all that is in the folder: a task that was tried twice has left files from both tries.
     rows = [Source(url, "", size, "") for part in parts for url, size in part]
-    return replace(inputs, sources=[*inputs.sources, *rows], exported=folder)
+    return replace(inputs, sources=[*inputs.sources, *rows], exported=folder, columns=header.columns)
 
 
 def _write_rows(

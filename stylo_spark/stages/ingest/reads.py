@@ -13,10 +13,11 @@ from stylo_spark.store.cache import KEY, key_bytes
 from stylo_spark.store.fingerprints import fingerprint
 from stylo_spark.store.tables import FLAG, TEXT
 
+# A row is a text (with `key`), a reject (with `reason`) or the name of one of the source's columns.
 READS = pa.schema(
     {"source_key": KEY, "doc_id": TEXT, "author": TEXT, "work": TEXT, "sha256": TEXT, "encoding": TEXT,
      "source": TEXT, "questioned": FLAG, "key": KEY, "metadata": TEXT, "notice": TEXT, "folded": TEXT,
-     "reason": TEXT, "detail": TEXT, "file": TEXT}.items()
+     "pool": TEXT, "kept": TEXT, "reason": TEXT, "detail": TEXT, "file": TEXT, "column": TEXT}.items()
 )  # fmt: skip
 FULL_ROWS, MOST_SMALL = 100_000, 8
 

@@ -26,7 +26,7 @@ def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
     arrays = corpus.keys, corpus.digests, catalog.author, catalog.work, catalog.repeat, corpus.works.original
     for values in arrays:
         digest.update(values.tobytes())
-    for names in (catalog.ids, catalog.authors, corpus.texts["work"].combine_chunks()):
+    for names in (catalog.ids, catalog.authors, corpus.texts["work"], corpus.texts["pool"]):
         for start in range(0, len(names), NAMES_AT_ONCE):
             digest.update(repr(names[start : start + NAMES_AT_ONCE].to_pylist()).encode())
     others = job.named and job.named.version, job.lexicon, job.lexicon.excluded
