@@ -1,13 +1,14 @@
 """stylo-spark verify"""
 
 import textwrap
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from stylo_spark.cli import options
 from stylo_spark.cli.options import Format
-from stylo_spark.progress import plural
+from stylo_spark.progress import log, plural
 
 if TYPE_CHECKING:
     from stylo_spark.pipelines.verify import Verification
@@ -25,6 +26,14 @@ def verify(
         str | None,
         Option("--cases", metavar="PATH", help="A folder of cases, or JSON Lines with id and pair."),
     ] = None,
+    others: Annotated[
+        list[str] | None,
+        Option(
+            "--others",
+            metavar="PATH",
+            help="Texts of the same kind by other people: ten or more, unlabelled.",
+        ),
+    ] = None,
     reference: options.Reference = None,
     overrides: options.Overrides = None,
     format: options.OutputFormat = Format.table,
@@ -36,7 +45,12 @@ def verify(
     from stylo_spark.cli.output import print_rows
 
     settings = options.overrides_of(overrides)
-    found = stylo_spark.verify(files or (), known or (), cases=cases, reference=reference, settings=settings)
+    found = stylo_spark.verify(
+        files or (), known or (), cases=cases, reference=reference, others=others or (), settings=settings
+    )
+    for name, count in Counter(name for each in found for name in each.others_like_known).most_common():
+        cases = f" in {count} of the cases" if len(found) > 1 else ""
+        log.warning(f"{name} reads like the known author{cases}. If it is theirs, take it out of --others")
     lists = ("evidence_for", "evidence_against")
     rows = [
         vars(each) | {name: [habit._asdict() for habit in getattr(each, name)] for name in lists}

@@ -1,7 +1,7 @@
 """From the files that people have to texts with authors. docs/input.md gives the rules."""
 
 from stylo_spark.corpus.assign import Labelled, assign_labels
-from stylo_spark.corpus.authors import author_key, named_authors
+from stylo_spark.corpus.authors import author_key, named_authors, pool_key
 from stylo_spark.corpus.documents import as_counted
 from stylo_spark.corpus.labels import Labels, read_labels
 from stylo_spark.corpus.reading import read_plain_text, read_source, read_texts
@@ -23,6 +23,7 @@ __all__ = [
     "author_key",
     "find_sources",
     "named_authors",
+    "pool_key",
     "read_labels",
     "read_plain_text",
     "read_source",

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stylo_spark.corpus.authors import author_key, spellings
+from stylo_spark.corpus.authors import WHOLE_NUMBER, author_key, spellings
 from stylo_spark.corpus.kinds import ROWS_PATTERN
 from stylo_spark.corpus.labels import Labels
 from stylo_spark.corpus.matching import AMBIGUOUS, NO_MATCH, Indices, match_paths
@@ -217,8 +217,7 @@ def _one_spelling(names: pa.Array) -> pa.Array:
 
 
 def _whole_numbers(pool: pa.Array) -> pa.Array:
-    """pandas writes 7 as 7.0 in a column that has a blank."""
-    return pc.replace_substring_regex(pool, r"^(\d+)\.0+$", r"\1")
+    return pc.replace_substring_regex(pool, *WHOLE_NUMBER)
 
 
 def _respell_works(work: pa.Array) -> pa.Array:

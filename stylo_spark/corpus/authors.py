@@ -1,10 +1,12 @@
 """One author, however the name was typed."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
 from stylo_spark.errors import InputError, did_you_mean
 
+WHOLE_NUMBER = r"^(\d+)\.0+$", r"\1"  # pandas writes 7 as 7.0 in a column that has a blank.
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -12,6 +14,11 @@ def author_key(name: str) -> str:
     """Folds a name, so that case, spacing, Unicode form and the apostrophe's shape do not matter."""
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
     return "".join(folded.translate(_INVISIBLE).replace("’", "'").split())
+
+
+def pool_key(name: str) -> str:
+    """Folds a pool's name as `assign_labels` does."""
+    return author_key(re.sub(*WHOLE_NUMBER, name))
 
 
 def spellings(counts: Mapping[str, int]) -> dict[str, str | None]:

@@ -1,24 +1,34 @@
 """Reads the cases of `verify`: files given one by one, or in either of PAN's layouts."""
 
+import heapq
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from stylo_spark.corpus.authors import author_key
 from stylo_spark.corpus.documents import as_counted
 from stylo_spark.corpus.reading import read_source, read_texts
-from stylo_spark.corpus.records import Reject, Text
+from stylo_spark.corpus.records import Reject, Text, content_id
 from stylo_spark.corpus.sources import find_sources
 from stylo_spark.errors import InputError
 from stylo_spark.settings import Input
 from stylo_spark.store import files
+
+OTHERS_READ = 1000  # texts, of which the other writers are made
+
+
+class Other(NamedTuple):
+    name: str
+    text: str
 
 
 class Case(NamedTuple):
     case: str
     known: Sequence[str]
     questioned: str
+    read: Sequence[tuple[str, str]] = ()  # the name and SHA-256 of each text as it was read, the known last
 
 
 def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input) -> Iterator[Case]:
@@ -26,17 +36,42 @@ def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input
     for path in known:
         if files.absolute(path) in map(files.absolute, questioned):
             raise InputError(f"{path} is given both as known and as questioned")
-    sources = {
-        (source.url, source.key): source
-        for path in known
-        for source in find_sources(path, exclude=questioned, settings=settings)
-    }
-    texts = [_text(found) for source in sources.values() for found in read_source(source, settings)]
+    theirs = list(_read(known, questioned, settings))
+    texts, read = list(map(_text, theirs)), _hashes(theirs)
     for path in questioned:
         found = list(read_texts(path, settings))
         for each in found:
             name = f"{path}: {each.doc_id}" if len(found) > 1 and isinstance(each, Text) else path
-            yield Case(files.printable(name), texts, _text(each))
+            yield Case(files.printable(name), texts, _text(each), [*_hashes([each]), *read])
+
+
+def other_writers(paths: Sequence[str], exclude: Sequence[str], settings: Input) -> list[Other]:
+    """Reads texts by other people. Those under one label are joined, as one writer's."""
+    for path in paths:
+        if files.absolute(path) in map(files.absolute, exclude):
+            raise InputError(f"{path} is given as --others, and as one of the case's own texts too")
+    found = (each for each in _read(paths, exclude, settings) if _text(each) and isinstance(each, Text))
+    writers = defaultdict[str, list[Text]](list)
+    # The choice is by content, so that neither names nor order can change it.
+    for text in heapq.nsmallest(OTHERS_READ, found, key=lambda text: content_id(text.text)):
+        writers[author_key(text.author) if text.author else content_id(text.text)].append(text)
+    return [
+        Other(texts[0].author or texts[0].doc_id, "\n\n".join(text.text for text in texts))
+        for texts in writers.values()
+    ]
+
+
+def _read(paths: Sequence[str], exclude: Sequence[str], settings: Input) -> Iterator[Text | Reject]:
+    sources = {
+        (source.url, source.key): source
+        for path in paths
+        for source in find_sources(path, exclude=exclude, settings=settings)
+    }
+    return (found for source in sources.values() for found in read_source(source, settings))
+
+
+def _hashes(found: Iterable[Text | Reject]) -> list[tuple[str, str]]:
+    return [(each.doc_id, each.sha256) for each in found if isinstance(each, Text)]
 
 
 def listed_cases(path: str, settings: Input) -> Iterator[Case]:

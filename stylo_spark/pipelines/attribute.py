@@ -36,6 +36,7 @@ class Verdict:
     runner_up_probability: float | None
     stranger_probability: float | None
     closed_probability: float | None
+    lacking: list[str] | None
 
 
 class Attributor:
@@ -57,12 +58,13 @@ class Attributor:
         doc_id: str = "text",
         authors: Sequence[str] | None = None,
         closed: bool | None = None,
+        pool: str | None = None,
     ) -> Verdict:
         """Says who wrote a text. `authors` narrows the candidates; if `closed`, one of them wrote it.
 
-        Each is the stored run's own, unless given.
+        Each is the stored run's own, unless given. With a `pool`, only its authors are candidates.
         """
-        return self._attribute([(doc_id, as_counted(text))], authors, closed)[0]
+        return self._attribute([(doc_id, as_counted(text), pool)], authors, closed)[0]
 
     def attribute_file(
         self, path: str, *, authors: Sequence[str] | None = None, closed: bool | None = None
@@ -74,14 +76,15 @@ class Attributor:
         return verdicts
 
     def _attribute(
-        self, texts: list[tuple[str, str]], authors: Sequence[str] | None, closed: bool | None
+        self, texts: list[tuple[str, str, str | None]], authors: Sequence[str] | None, closed: bool | None
     ) -> list[Verdict]:
         settings = self._settings.verdicts
         if closed is not None:
             settings = settings.model_copy(update={"closed": closed})
-        allowed = candidates_among(self.authors, settings.authors if authors is None else authors)
+        asked = candidates_among(self.authors, settings.authors if authors is None else authors)
         (catalog, sums), counter = self._run.current, Counter(Lexicon(()))
-        ids, bodies = zip(*texts, strict=True)
+        ids, bodies, pools = zip(*texts, strict=True)
+        allowed = asked & self._run.pools.authors_in(self._run.pools.numbers(pools))
         ties = list(self._corpus.ties(counts := counter.count(bodies)))
         if any(cuts := [each.cuts for each in ties]):
             counts = counter.count(bodies, cuts)
@@ -93,14 +96,14 @@ class Attributor:
                 np.full(len(rows), NOBODY),
             )
             lineup = Lineup(take(features, rows), held, ties[rows[0]].fold, sums, catalog.fitted)
-            parts.append(verdict_rows(rows, nobody, lineup.verdicts(nobody, allowed, settings)))
+            parts.append(verdict_rows(rows, nobody, lineup.verdicts(nobody, allowed[rows], settings)))
         table = spelled_out(parts, pa.array(ids), catalog.authors).take(np.argsort(np.concatenate(by_fold)))
         table = table.append_column("words", pa.array(counts.words))
         return [Verdict(**row) for row in table.select([field.name for field in fields(Verdict)]).to_pylist()]
 
 
-def _texts(path: str, reading: Input) -> Iterator[tuple[str, str]]:
+def _texts(path: str, reading: Input) -> Iterator[tuple[str, str, str | None]]:
     for found in read_texts(path, reading):
         if isinstance(found, Reject):
             raise InputError(f"{found.source}: {found.reason}: {found.detail}")
-        yield found.doc_id, found.text
+        yield found.doc_id, found.text, found.pool

@@ -19,6 +19,8 @@ from stylo_spark.pipelines.start import (
     with_report,
 )
 from stylo_spark.stages.attribution.attribute import Examiner, Question, attribute
+from stylo_spark.stages.attribution.links import write_links
+from stylo_spark.stages.attribution.pools import Pools
 from stylo_spark.stages.attribution.works import judge_works
 from stylo_spark.stages.explore.clusters import write_clusters
 from stylo_spark.stages.explore.describe import describe
@@ -39,7 +41,7 @@ from stylo_spark.store.results import Result
 
 ANSWERS = (
     "markers", "background", "neighbours", "votes", "candidates", "verifications", "verdicts",
-    "work_verdicts", "evidence", "styles", "clusters", "metrics",
+    "work_verdicts", "evidence", "styles", "clusters", "links", "metrics",
 )  # fmt: skip
 TABLES = (*CORPUS_TABLES, *ANSWERS, "changes")
 
@@ -113,7 +115,7 @@ def analyse(
     examine: Examiner | None = None,
 ) -> Analysis:
     """Writes the answers, except for `metrics`."""
-    allowed = candidates_among(corpus.catalog.authors.to_pylist(), job.settings.verdicts.authors)
+    asked = candidates_among(corpus.catalog.authors.to_pylist(), job.settings.verdicts.authors)
     previous = Previous.load(job.run.previous) if job.run.previous and not refit else None
     modelled = build_models(job, inputs, corpus, suited_to(job, corpus, methods), previous)
     describe(job, corpus, modelled)
@@ -121,9 +123,11 @@ def analyse(
         job.engine, modelled.catalog, modelled.needs.families, job.run.folder, job.run.scratch
     )
     everyone = owned.value.authors.total(modelled.needs.markers)
-    question = Question(modelled, owned, everyone, allowed, job.settings, job.run.tables)
+    pools = job.engine.broadcast(Pools.of(corpus.texts["pool"], corpus.catalog))
+    question = Question(modelled, owned, everyone, asked, pools, job.settings, job.run.tables)
     scores = attribute(job.engine, question, corpus.catalog.everything, examine)
     judge_works(job, corpus, question)
+    write_links(job, question)
     searched = find_neighbours(job, corpus, modelled, owned, previous)
     write_clusters(job, corpus, modelled, searched, scores.named, afresh=refit)
     return Analysis(corpus, question, scores, searched)

@@ -3,34 +3,52 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from stylo_spark.configuration import read_settings
-from stylo_spark.corpus.cases import Case, listed_cases, named_cases
+from stylo_spark.corpus.cases import Case, Other, listed_cases, named_cases, other_writers
+from stylo_spark.corpus.records import content_id
 from stylo_spark.dedup.sides import own_words
 from stylo_spark.errors import InputError
-from stylo_spark.markers.counting import Counter
+from stylo_spark.kernels.compiled import NOBODY
+from stylo_spark.markers.counting import Counter, Counts
+from stylo_spark.markers.languages import languages_of
 from stylo_spark.markers.lexicon import Lexicon
-from stylo_spark.methods.answers.evidence import Habit, habits
+from stylo_spark.methods.answers.evidence import Habit
+from stylo_spark.methods.answers.verification import (
+    FIRST_OTHER,
+    KNOWN,
+    QUESTIONED,
+    Weighing,
+    against_reference,
+    among_others,
+)
 from stylo_spark.methods.answers.wording import conclusion, strength
-from stylo_spark.methods.features.tally import Features, sum_by, take
-from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.methods.style.constants import FEWEST_WRITERS
 from stylo_spark.progress import plural, stage
 from stylo_spark.saved.stored import StoredRun
+from stylo_spark.settings import Input
 from stylo_spark.stages.references import NONE, built_in
 
 Path = str | os.PathLike
 
 FEWEST_WORDS = 100
-FEWEST_UNVOUCHED = 300  # with the built-in reference, since fewer cannot show whether it suits the case
+FEWEST_UNVOUCHED = 300  # with the built-in reference alone, since fewer cannot show whether it suits the case
 MOST_KNOWN = 500  # texts of one case
+MOST_OTHERS, OTHERS_CHARACTERS = 50, 30_000  # More writers, or more of each, only take longer.
 MOST_SPELLINGS = 20_000  # that the counter keeps between cases, each of which pays for all of them
 
 TOO_SHORT = "too short: {side} has {words} of its own, and needs {needed:,}"
 UNLIKE = (
-    "unlike the reference: it has no writers of this language or kind. Gather such texts by other "
-    "writers, do `stylo-spark run` on them, and give its OUT as --reference"
+    "unlike the reference: it has no writers of this language or kind. Give ten or more such texts by other "
+    "people as --others. With labelled ones, do `stylo-spark run` on them, and give its OUT as --reference"
+)
+UNLIKE_OTHERS = (
+    f"unlike the others: the known texts, and {FEWEST_WRITERS} or more of --others, must be of the "
+    "questioned text's language and kind, and no copies of the case's texts"
 )
 INCONCLUSIVE = "inconclusive: the style is about as likely on either view"
 
@@ -54,12 +72,27 @@ class Verification:
     evidence_for: list[Habit]
     evidence_against: list[Habit]
     reference: str
+    false_alarm: float | None
+    others_like_known: list[str]
+
+
+class Examined(NamedTuple):
+    verification: Verification
+    weighing: Weighing
+    writers: str  # whom the ratio is against
+    whole: Counts  # These two start with the questioned text.
+    own: Counts
 
 
 class Verifier:
-    """Loads a reference once, and then judges any number of cases, each alone."""
+    """Loads a reference once, and then judges any number of cases, each alone.
 
-    def __init__(self, reference: Path | None = None) -> None:
+    others: texts of the cases' kind by other people, as a file or a folder, or as a list of the texts.
+    """
+
+    def __init__(
+        self, reference: Path | None = None, others: Path | Sequence[str | Other] | None = None
+    ) -> None:
         name = None if reference is None else os.fspath(reference)
         if name and name.lower() == NONE:
             raise InputError("`verify` needs a reference: leave --reference out for the built-in English one")
@@ -67,7 +100,8 @@ class Verifier:
         named = self._run.as_reference(str(name)) if self._run else built_in()
         self._model, self._counter = named.model, Counter(Lexicon(()))
         self._abroad = replace(named.model, abroad=True)
-        self._needed = FEWEST_WORDS if self._run else FEWEST_UNVOUCHED
+        self._others = [] if others is None else self._usable(others)
+        self._needed = FEWEST_WORDS if self._run or self._others else FEWEST_UNVOUCHED
         count = f"{named.model.population.writers:,}"
         self.reference = f"{named.name}, of {count} writers"
         self._writers = (
@@ -78,58 +112,96 @@ class Verifier:
 
     def verify(self, questioned: str, known: str | Sequence[str], *, case: str = "text") -> Verification:
         """Takes the texts themselves."""
-        known = sorted([known] if isinstance(known, str) else known, key=lambda text: (-len(text), text))
+        return self.examine(Case(case, [known] if isinstance(known, str) else known, questioned)).verification
+
+    def examine(self, case: Case) -> Examined:
+        """Gives the verification, and what lies behind it."""
+        known = sorted(case.known, key=lambda text: (-len(text), text))
         if not 0 < len(known) <= MOST_KNOWN:
             raise InputError(
-                f"case {case} has {plural(len(known), 'known text')}; give 1 to {MOST_KNOWN}, or use `run`"
+                f"case {case.case} has {plural(len(known), 'known text')}; "
+                f"give 1 to {MOST_KNOWN}, or use `run`"
             )
         if len(self._counter.vocabulary) > MOST_SPELLINGS:
             self._counter = Counter(Lexicon(()))
-        whole, own = own_words(self._counter, [questioned, *known])
-        # A text of the reference itself is of its kind, and must be judged by a model that has not seen it.
-        asked, *theirs = (self._run and self._run.style_without(each) for each in whole.shingles.digests)
-        model = asked or (self._model if any(theirs) else self._abroad)
-        texts, words = model.grams.profile(self._counter.streams([own])), own.words
-        side = np.where(words > 0, 1, -1)  # A known text that has lost all its words is on neither.
-        side[0] = 0
-        sides = sum_by(texts, side, 2)
-        ratios = (
-            model.compare_each(take(sides, np.array([0])), take(sides, np.array([1])))
-            if words[0] and words[1:].any()
-            else None
-        )
-        spread = _own_scores(model, texts, sides, words)
-        declined = Verification(
-            case=case,
-            score=float(ratios.scores[0]) if ratios else 0.0,
-            log10_lr=None,
-            same_author=None,
-            reason=self._too_short(words),
-            conclusion=None,
+        whole, own, others = self._counted([case.questioned, *known])
+        streams, words = self._counter.streams([own]), own.words[: 1 + len(known)]
+        side = np.where(words > 0, KNOWN, NOBODY)  # A known text that has lost all its words is on neither.
+        side[0], rest = QUESTIONED, words[1:].sum() - words[1:]
+        tried = 1 + np.flatnonzero(np.minimum(words[1:], rest) >= FEWEST_WORDS)
+        found, reason, writers, reference = Weighing(), UNLIKE, self._writers, self.reference
+        if self._others:
+            reason, writers = UNLIKE_OTHERS, f"the {len(others)} others that were given"
+            reference = f"The others, of {plural(len(others), 'writer')}"
+        if words[0] and words[1:].any() and not self._others:
+            # A text of the reference is of its kind, and must be judged by a model that has not seen it.
+            asked, *theirs = (self._run and self._run.style_without(each) for each in whole.shingles.digests)
+            model = asked or (self._model if any(theirs) else self._abroad)
+            found = against_reference(model, model.grams.profile(streams), side, tried)
+        elif words[0] and words[1:].any() and len(others) >= FEWEST_WRITERS:
+            side = np.append(side, FIRST_OTHER + np.arange(len(others)))
+            found = among_others(self._model, streams, side, tried)
+        if short := self._too_short(words):
+            found, reason = Weighing(found.score, own_scores=found.own_scores), short
+        ratio = None if np.isnan(found.log10_lr) else found.log10_lr
+        verification = Verification(
+            case=case.case,
+            score=found.score,
+            log10_lr=ratio,
+            same_author=ratio > 0 if ratio and strength(ratio) else None,
+            reason=reason if ratio is None else None if strength(ratio) else INCONCLUSIVE,
+            conclusion=None if ratio is None else conclusion(ratio, writers),
             words=int(words[0]),
             known_words=int(words[1:].sum()),
-            known_texts=int((side == 1).sum()),
+            known_texts=int((side == KNOWN).sum()),
             shared_words=int(whole.words[0] - words[0]),
-            known_score_low=min(spread, default=None),
-            known_score_high=max(spread, default=None),
-            evidence_for=[],
-            evidence_against=[],
-            reference=self.reference,
+            known_score_low=min(found.own_scores, default=None),
+            known_score_high=max(found.own_scores, default=None),
+            evidence_for=list(found.evidence[0]),
+            evidence_against=list(found.evidence[1]),
+            reference=reference,
+            false_alarm=None if np.isnan(found.false_alarm) else found.false_alarm,
+            others_like_known=[others[each - FIRST_OTHER].name for each in found.alike],
         )
-        if declined.reason or not ratios:
-            return declined
-        if np.isnan(ratio := float(ratios.log10()[0])):
-            return replace(declined, reason=UNLIKE)
-        evidence_for, evidence_against = habits(model, sides)
-        return replace(
-            declined,
-            log10_lr=ratio,
-            same_author=ratio > 0 if strength(ratio) else None,
-            reason=None if strength(ratio) else INCONCLUSIVE,
-            conclusion=conclusion(ratio, self._writers),
-            evidence_for=evidence_for,
-            evidence_against=evidence_against,
+        return Examined(verification, found, writers, whole, own)
+
+    def _usable(self, given: Path | Sequence[str | Other]) -> list[Other]:
+        """Keeps the others who have words enough, and the middle of a long text."""
+        if isinstance(given, Path):
+            given = other_writers([os.fspath(given)], [], Input())
+        named = (
+            each if isinstance(each, Other) else Other(f"text {n}", each) for n, each in enumerate(given, 1)
         )
+        middles = {
+            text[max(0, len(text) - OTHERS_CHARACTERS) // 2 :][:OTHERS_CHARACTERS]: name
+            for name, text in named
+        }
+        long_enough = (
+            text
+            for text in sorted(middles, key=content_id)
+            if self._counter.count([text]).words[0] >= FEWEST_WORDS
+        )
+        found = [Other(middles[text], text) for text in islice(long_enough, MOST_OTHERS)]
+        if len(found) < FEWEST_WRITERS:
+            raise InputError(
+                f"--others has {plural(len(found), 'writer')} with {FEWEST_WORDS} words or more, and needs "
+                f"{FEWEST_WRITERS}; ten are better. Texts under one label, or in one subfolder, count as "
+                "one writer's"
+            )
+        return found
+
+    def _counted(self, texts: list[str]) -> tuple[Counts, Counts, list[Other]]:
+        """Counts a case as `own_words` does, and then the others who are of its language and no copies."""
+        others, n = self._others, len(texts)
+        while True:
+            whole, own = own_words(self._counter, [*texts, *(each.text for each in others)])
+            if not others:
+                return whole, own, others
+            spoken = np.array(languages_of(self._counter.streams([whole])).fill_null("").to_pylist())
+            kept = (spoken == spoken[0]) & (own.words >= np.maximum(FEWEST_WORDS, whole.words / 2))
+            if (usable := kept[n:] & (spoken[0] in spoken[1:n])).all():
+                return whole, own, others
+            others = list(compress(others, usable))
 
     def _too_short(self, words: np.ndarray) -> str | None:
         for side, count in (("the questioned text", words[0]), ("the known side", words[1:].sum())):
@@ -138,43 +210,36 @@ class Verifier:
         return None
 
 
-def _own_scores(model: StyleModel, texts: Features, sides: Features, words: np.ndarray) -> list[float]:
-    """Scores each known text against the rest, where both are long enough."""
-    rows = np.flatnonzero((words >= FEWEST_WORDS) & (words[1:].sum() - words >= FEWEST_WORDS))
-    if not len(rows := rows[rows > 0]):
-        return []
-    own = take({family: texts[family] for family in model.grams.compared}, rows)
-    rest = {family: sides[family][np.ones_like(rows)] - tally for family, tally in own.items()}
-    return model.compare_each(own, rest).scores.tolist()
-
-
 def verify(
     questioned: Path | Iterable[Path] = (),
     known: Path | Iterable[Path] = (),
     *,
     cases: Path | None = None,
     reference: Path | None = None,
+    others: Path | Iterable[Path] = (),
     settings: Mapping[str, object] | None = None,
 ) -> list[Verification]:
     """Judges each `questioned` file against the `known` files and folders, or else each of `cases`.
 
     reference: the OUT of a run on comparable writers. Without it, the built-in English one is used.
+    others: files and folders of texts of the same kind by other people. They need no labels.
     settings: those of the section `input`, by key, such as {"input.encodings": "cp1250"}.
     """
-    asked, theirs = (
-        [os.fspath(path) for path in ([each] if isinstance(each, Path) else each)]
-        for each in (questioned, known)
+    asked, theirs, strangers = (
+        [os.fspath(path) for path in ([each] if isinstance(each, Path) else each or ())]
+        for each in (questioned, known, others)
     )
     if not (asked and theirs) if cases is None else asked or theirs:
         raise InputError("give FILE with --known, or else --cases")
-    verifier, reading = Verifier(reference), read_settings(None, settings or {}).input
+    reading = read_settings(None, settings or {}).input
+    verifier = Verifier(reference, other_writers(strangers, asked + theirs, reading) if strangers else None)
     found: Iterable[Case] = (
         named_cases(asked, theirs, reading) if cases is None else listed_cases(os.fspath(cases), reading)
     )
     results = []
     with stage("verify", None) as advance:
         for each in found:
-            results.append(verifier.verify(each.questioned, each.known, case=each.case))
+            results.append(verifier.examine(each).verification)
             advance(1)
     if not results:
         raise InputError(f"{cases or ' '.join(asked)} has no cases")

@@ -17,6 +17,7 @@ from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS
 from stylo_spark.saved.migration import refit
 from stylo_spark.settings import Settings
+from stylo_spark.stages.attribution.pools import Pools
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.fit.authors import Sums, author_sums
 from stylo_spark.stages.fitted import MODEL_VERSION, Fitted
@@ -62,6 +63,11 @@ class StoredRun:
         fitted = self.state.fitted(self.result.cache)
         repeat = (catalog.author != NOBODY) & ~snapshot.labelled.astype(bool)
         return replace(catalog, work=snapshot.work, fold=snapshot.fold, fitted=fitted, repeat=repeat)
+
+    @cached_property
+    def pools(self) -> Pools:
+        """The texts' pools."""
+        return Pools.of(self.result.table("documents", ["pool"])["pool"], self.catalog)
 
     @cached_property
     def current(self) -> tuple[Catalog, Sums]:

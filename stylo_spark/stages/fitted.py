@@ -19,7 +19,7 @@ from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.objects import flatten, restore
 
 # Raise this when a change alters a stored model or profile. Runs then refit, from the stored counts.
-MODEL_VERSION = 5
+MODEL_VERSION = 6
 
 
 @dataclass(frozen=True)

@@ -26,4 +26,4 @@ def built_in() -> NamedReference:
     """Reads the reference that ships in the package."""
     data = (package_files("stylo_spark.methods") / BUILT_IN).read_bytes()
     model = restore(StyleModel, parse_arrays(data, BUILT_IN), "model")
-    return NamedReference("The built-in reference", model, fingerprint(model.calibrations))
+    return NamedReference("The built-in reference", model, fingerprint(model.calibration))

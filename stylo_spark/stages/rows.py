@@ -18,8 +18,8 @@ def ranked(valid: np.ndarray, **columns: np.ndarray) -> Columns:
     }
 
 
-def verdict_rows(texts: Rows, known: Rows, verdicts: Verdicts) -> Columns:
-    """Lays out verdicts as the columns of `verdicts`."""
+def verdict_rows(texts: Rows, known: Rows, verdicts: Verdicts, unfit: np.ndarray | bool = False) -> Columns:
+    """Lays out verdicts as the columns of `verdicts`. `unfit` marks the texts that do not fit their label."""
     return {
         "doc_id": texts,
         "known_author": known,
@@ -31,7 +31,8 @@ def verdict_rows(texts: Rows, known: Rows, verdicts: Verdicts) -> Columns:
         "runner_up": verdicts.runner_up,
         "runner_up_probability": verdicts.runner_up_probability,
         "stranger_probability": verdicts.stranger_probability,
-        "label_suspect": (known != NOBODY) & (verdicts.reason == NAMED) & (verdicts.best != known),
+        "label_suspect": unfit | ((known != NOBODY) & (verdicts.reason == NAMED) & (verdicts.best != known)),
+        "lacking": verdicts.lacking,
     }
 
 
@@ -52,6 +53,10 @@ def spelled_out(parts: list[Columns], ids: pa.Array, authors: pa.Array, **others
         values = np.concatenate([part[column] for part in parts])
         if column.endswith("author") or column == "runner_up":
             columns[column] = looked_up(authors, values)
+        elif column == "lacking":
+            sizes = (values != NOBODY).sum(axis=1)
+            bounds, listed = np.append(0, np.cumsum(sizes)), authors.take(values[values != NOBODY])
+            columns[column] = pa.ListArray.from_arrays(bounds, listed, mask=pa.array(sizes == 0))
         elif column in names:
             columns[column] = looked_up(names[column], values)
         else:

@@ -21,7 +21,7 @@ def _table(**columns: pa.DataType) -> pa.Schema:
 _VERDICT = {
     "doc_id": TEXT, "known_author": TEXT, "best_author": TEXT, "probability": REAL, "author": TEXT,
     "reason": TEXT, "runner_up": TEXT, "runner_up_probability": REAL, "stranger_probability": REAL,
-    "label_suspect": FLAG, "closed_probability": REAL,
+    "label_suspect": FLAG, "closed_probability": REAL, "lacking": pa.list_(TEXT),
 }  # fmt: skip
 
 SCHEMAS: dict[str, pa.Schema] = {
@@ -38,7 +38,10 @@ SCHEMAS: dict[str, pa.Schema] = {
     ),
     "votes": _table(method=TEXT, doc_id=TEXT, author=TEXT, confidence=TEXT),
     "candidates": _table(method=TEXT, doc_id=TEXT, rank=INT, author=TEXT, distance=REAL),
-    "verifications": _table(method=TEXT, doc_id=TEXT, author=TEXT, score=REAL, accepted=FLAG, log10_lr=REAL),
+    "verifications": _table(
+        method=TEXT, doc_id=TEXT, author=TEXT, score=REAL, accepted=FLAG, log10_lr=REAL, false_alarm=REAL
+    ),
+    "links": _table(author=TEXT, other_author=TEXT, rank=INT, log10_lr=REAL, probability=REAL),
     "verdicts": _table(**_VERDICT),
     # doc_id is the first of the work's texts.
     "work_verdicts": _table(work=TEXT, texts=INT, words=INT, **_VERDICT),
@@ -94,6 +97,9 @@ ADDED_IN = {
     ("documents", "language"): 4,
     ("evidence", "subject"): 4,
     ("documents", "pool"): 5,
+    ("verifications", "false_alarm"): 5,
+    ("verdicts", "lacking"): 5,
+    ("work_verdicts", "lacking"): 5,
 }
 
 

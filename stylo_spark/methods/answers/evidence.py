@@ -1,5 +1,6 @@
 """The markers that a reader can check: for a verdict's best author, and for or against one suspect."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from stylo_spark.methods.features.grams import Grams, counts_of, vectors_of
 from stylo_spark.methods.features.tally import Features, Rows, Tally
 from stylo_spark.methods.search.pairs import NOBODY, Nearest, sparse
 from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.methods.style.whitening import Whitening
 
 HABITS_SHOWN = 5
 
@@ -96,28 +98,30 @@ def evidence(model: StyleModel, given: Comparison, pairs: Rows, norms: F64, top:
     return Evidence(markers[text, order], leads[text, order], rates[text, order])
 
 
-def habits(model: StyleModel, sides: Features) -> tuple[list[Habit], list[Habit]]:
+def habits(
+    grams: Grams, whitenings: Mapping[str, Whitening], usual_rates: Mapping[str, F64], sides: Features
+) -> tuple[list[Habit], list[Habit]]:
     """Lists the words and phrases that add most to two sides' score, and those that take most from it.
 
     Only those are kept that a reader can check: both sides' rates are on one side of the population's, or it
     lies between them.
     """
     found: list[tuple[float, Habit]] = []
-    for block, view, columns in (each for each in model.grams.shown if each[1] in (WORDS, Frames.name)):
-        whitening, vectors = model.space.whitenings[block], sides[vectors_of(block)]
+    for block, view, columns in (each for each in grams.shown if each[1] in (WORDS, Frames.name)):
+        whitening, vectors = whitenings[block], sides[vectors_of(block)]
         centred = (
             Tally(vectors.counts[:, columns], vectors.totals).rates().toarray() - whitening.centre[columns]
         )
         terms = (centred * whitening.pulls(vectors, columns)[::-1]).sum(axis=0) / whitening.norms(
             vectors
         ).prod()
-        rates = np.vstack([1000 * sides[counts_of(view)].rates().toarray(), model.population.rates[view]])
+        rates = np.vstack([1000 * sides[counts_of(view)].rates().toarray(), usual_rates[view]])
         terms[(terms > 0) != ((rates[:2] - rates[2]).prod(axis=0) > 0)] = 0
-        markers, order = model.grams.views[view].names, np.argsort(terms, kind="stable")
+        markers, order = grams.views[view].names, np.argsort(terms, kind="stable")
         for j in {*order[: 2 * HABITS_SHOWN].tolist(), *order[-2 * HABITS_SHOWN :].tolist()}:
             if view == WORDS or " " in markers[j] or not markers[j][:1].isalpha():
                 ours, theirs, usual = rates[:, j].round(2).tolist()
-                habit = Habit(markers[j], view, ours, theirs, usual, model.grams.is_subject(markers[j], view))
+                habit = Habit(markers[j], view, ours, theirs, usual, grams.is_subject(markers[j], view))
                 found.append((float(terms[j]), habit))
     found.sort()
     return (

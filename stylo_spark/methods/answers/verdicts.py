@@ -15,13 +15,14 @@ from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.settings import VerdictSettings
 
 NAMED = -1
+MOST_LACKING = 10
 REASONS = (
     "too short: at this length the corpus's authors cannot be told from strangers",
     "no candidate fits: the author is probably not among them",
     "too close to call: more than one candidate fits",
     "corpus too small: it needs at least four works by authors who have two or more each",
     "only one known author: add texts by other writers of the same kind to compare with",
-    "no known author: label some texts to have candidates",
+    "no known author: label some texts, in its pool if it has one, to have candidates",
     "not sure enough: the best author fits, but a similar writer outside the corpus might too",
     "depends on the edition: the letters alone give another answer than they do with the punctuation",
     "another kind of text: add texts of this kind by the candidates who have none",
@@ -43,6 +44,7 @@ class Verdicts:
     runner_up_probability: F64
     stranger_probability: F64
     reason: Rows  # an index into REASONS, or NAMED
+    lacking: Rows  # (n, MOST_LACKING) for ANOTHER_KIND: the nearest candidates who have none of the kind
 
     @property
     def named(self) -> Rows:
@@ -53,7 +55,8 @@ class Verdicts:
 def no_verdicts(n: int) -> Verdicts:
     """Gives the verdicts of a corpus with no author."""
     nobody, unknown = np.full(n, NOBODY), np.full(n, np.nan)
-    return Verdicts(nobody, nobody, unknown, unknown, unknown, unknown, np.full(n, NO_AUTHOR))
+    lacking = np.full((n, MOST_LACKING), NOBODY)
+    return Verdicts(nobody, nobody, unknown, unknown, unknown, unknown, np.full(n, NO_AUTHOR), lacking)
 
 
 def candidates_among(authors: Sequence[str], asked: Sequence[str]) -> Mask:
@@ -67,12 +70,12 @@ def decide(
 ) -> Verdicts:
     """Applies Bayes's rule. The prior is `settings.strangers`, and equal shares of the rest for candidates.
 
-    `ratios` are of texts against all authors, `known` is each text's label, and `allowed` marks candidates.
+    `ratios` are of texts against authors, `known` is each text's label, and `allowed` marks its candidates.
     """
     rows, short = np.arange(len(words)), words < settings.min_words
     best, runner_up = leaders(np.where(allowed, ratios.scores, -np.inf), 2).T
     if not model.is_tried:
-        reason = np.where(short, TOO_SHORT, ONE_AUTHOR if len(allowed) == 1 else TOO_SMALL)
+        reason = np.where(short, TOO_SHORT, ONE_AUTHOR if allowed.shape[-1] == 1 else TOO_SMALL)
         return replace(no_verdicts(len(best)), best=best, runner_up=runner_up, reason=reason)
 
     likelihoods, candidates = np.exp(ratios.logs), allowed & np.isfinite(ratios.scores)
@@ -96,6 +99,7 @@ def decide(
     an_outsider = is_open & ((likelihoods * ~allowed).max(axis=1) > model.population.writers)
     reasons = [
         (short, TOO_SHORT),
+        (~allowed.any(axis=-1), NO_AUTHOR),
         (best == NOBODY, TOO_SMALL),
         (first / total >= settings.threshold, NAMED),
         ((ratios.printed & candidates).any(axis=1), EDITION),
@@ -104,6 +108,8 @@ def decide(
         (second >= CLOSE * first, TOO_CLOSE),
         (first / (total - is_open * double) >= settings.threshold, FEW_RIVALS),
     ]
+    reason = np.select([holds for holds, _ in reasons], [reason for _, reason in reasons], UNSURE)
+    without_kind = (reason == ANOTHER_KIND)[:, None] & allowed & (ratios.unlike | (ratios.floors > 0))
     return Verdicts(
         best=best,
         runner_up=runner_up,
@@ -111,5 +117,6 @@ def decide(
         closed_probability=first / among,
         runner_up_probability=np.where(runner_up == NOBODY, np.nan, second / total),
         stranger_probability=stranger / total,
-        reason=np.select([holds for holds, _ in reasons], [reason for _, reason in reasons], UNSURE),
+        reason=reason,
+        lacking=leaders(np.where(without_kind, ratios.scores, -np.inf), MOST_LACKING),
     )

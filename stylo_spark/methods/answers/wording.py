@@ -1,12 +1,28 @@
 """A likelihood ratio in words, on a scale of the kind that forensic laboratories use."""
 
-SCALE = ((2, None), (10, "weak"), (100, "moderate"), (1000, "moderately strong"), (10_000, "strong"))
+import numpy as np
+
+from stylo_spark.kernels.compiled import F64
+from stylo_spark.methods.style.constants import INCONCLUSIVE
+
+SCALE = (
+    (INCONCLUSIVE, None),
+    (10, "weak"),
+    (100, "moderate"),
+    (1000, "moderately strong"),
+    (10_000, "strong"),
+)
 SAME = "the known author wrote the questioned text"
 
 
 def strength(log10_ratio: float) -> str | None:
     """None if the ratio is too near 1 to help."""
     return next((words for limit, words in SCALE if 10 ** abs(log10_ratio) < limit), "very strong")
+
+
+def supports_one_author(log10_ratios: F64) -> F64:
+    """Gives 1 where a ratio supports one author, 0 where it supports two, and otherwise NaN."""
+    return np.where(10 ** abs(log10_ratios) >= INCONCLUSIVE, log10_ratios > 0, np.nan)
 
 
 def conclusion(log10_ratio: float, writers: str) -> str:

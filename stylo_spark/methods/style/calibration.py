@@ -6,6 +6,7 @@ score, and how the other three grow with the two sides.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ from stylo_spark.methods.style.constants import (
     USUAL_DRIFT,
     USUAL_WORDS,
 )
+from stylo_spark.methods.style.outcomes import Outcomes
 from stylo_spark.methods.style.space import Pairs
 
 MAD_TO_DEVIATION = 1.4826
@@ -204,12 +206,14 @@ class Calibration(BaseModel):
         return scores, shifts, [np.ones(()), ours, theirs, (ours + theirs) ** 2 / 8, *norms]
 
 
-class Calibrations(BaseModel):
-    """A model's three regressions."""
+@dataclass
+class Calibrations:
+    """A model's three regressions, and what they make of the trials."""
 
     whole: Calibration
     by_words: Calibration  # of the first block alone
     on_subject: Calibration  # the same, against strangers who share the subject
+    outcomes: Outcomes = field(default_factory=Outcomes)
 
 
 def _masses(trials: Trials, works: int, true_share: float) -> F64:

@@ -16,6 +16,7 @@ TRIALS_A_WORK = 2  # how many independent trials the stretches of one work are w
 NAMING_ODDS = 4  # The fit is best where it matters: near these odds for one of all the writers,
 TRUE_SHARE = 0.005  # but true pairs keep at least this share of the trials' weight.
 SUBJECT_RIVALS = 4  # of the strangers, those nearest to a text's subject are taken to share it
+SUBJECT_LIKENESS = 0.5  # Where no trial can show it: the deviations of score that one of overlap explains.
 
 # Limits
 FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability would mean anything.
@@ -34,9 +35,15 @@ GENRE_AXES, ORDINARY = 2, 7.4
 FAR_APART = 4  # Nor is a text of another genre within this many times the usual square between two writers.
 DISPERSION = 2  # Passages vary about this many times as much as words drawn at random would.
 OUT_OF_GENRE = 0.1  # the lowest ratio for a writer who is not known for the genre: a judgement, not a fit
+LOWEST_DEVIATIONS = 3  # Hardly any stranger scores so far under their median, so true scores start there.
+NEIGHBOURS = 20  # An author's nearest so many show how near strangers come to them.
 
 # Priors and wording. The verdicts' prior is the setting `verdicts.strangers`.
 SAME_SUBJECT = 0.5  # the chance that a stranger who is mistaken for someone writes on their subject
+INCONCLUSIVE = 2  # A ratio within this factor of 1 supports neither view.
+UNFIT = 0.01  # A label is suspect if so few true texts fit as badly, and the ratio is against it.
+SECOND_NAME = 0.1  # the odds that an author is in the corpus under another name too
+LEAD = 0.1  # Two authors with this chance of being one person are worth a look.
 CLOSE = 1 / 3  # A runner-up with this share of the best author's chance makes it too close to call.
 KINSHIP = 3  # For groups: a mean ratio that two writers of one kind may reach, however many texts they have.
 CLOSENESS = 0.25  # So is this share of the log ratio between their texts and each one's nearest.

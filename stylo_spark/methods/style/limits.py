@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.compiled import F32, F64, Rows
 from stylo_spark.methods.style.calibration import Calibrations
 from stylo_spark.methods.style.constants import MODERN, OTHER_GENRE, OUT_OF_GENRE, SAME_GENRE, SAME_SUBJECT
-from stylo_spark.methods.style.genres import genre_gaps
+from stylo_spark.methods.style.genres import GenreProfiles, genre_gaps
 from stylo_spark.methods.style.population import Population
 from stylo_spark.methods.style.space import Pairs, Sides
 
@@ -26,6 +26,7 @@ class Ratios:
     doubles: F64  # the chance that a stranger writes just like the known side, which no trial would show
     printed: Mask  # only the punctuation speaks for one writer, and the words say otherwise
     unlike: Mask  # There is no ratio: the sides differ in language, or the population is of another kind.
+    known_words: F32
 
     @property
     def discounts(self) -> F64:
@@ -38,6 +39,10 @@ class Ratios:
         strangers = (self.discounts if discounts is None else discounts) + self.doubles * ratios
         declined = self.unlike | (self.doubles == 1) | np.isinf(self.scores)
         return np.log10(np.where(declined, np.nan, (ratios + self.floors) / strangers))
+
+    def log10_of_sums(self) -> F64:
+        """Gives `log10` for sides of many passages, which overlap in subject more than any trial does."""
+        return self.log10(np.sqrt(self.discounts))
 
     def at(self, cells: tuple) -> "Ratios":
         """Picks some pairs."""
@@ -54,6 +59,30 @@ class Ratios:
         return replace(self, scores=scores, logs=logs, floors=self.floors * ~gone)
 
 
+def calibrated(pairs: Pairs, calibrations: Calibrations, writers: int, trust: F64 | float = 1) -> Ratios:
+    """Calibrates some pairs, within what trials by so many writers can show. `trust` fades a ratio."""
+    whole, by_words = calibrations.whole, pairs.by_words()
+    # With no labels there were no trials, and each work stands for a writer.
+    works = whole.works or writers
+    strangers = works * max(1, writers - 1)
+
+    # A printer may have set the punctuation. It counts for no more than one stranger in all that were tried.
+    words = calibrations.by_words.log_ratios(by_words)
+    punctuation = whole.log_ratios(pairs) - words
+    logs = words + _within(punctuation, strangers, strangers)
+    on_subject = logs - words + calibrations.on_subject.log_ratios(by_words)
+    printed = (punctuation > np.log(strangers)) & (words < 0) & (words + punctuation > 0)
+    scores, nothing = whole.scores(logs), np.zeros_like(logs)
+
+    # A ratio fades as the trials get fewer, and as a side gets shorter than any of them.
+    shorter = np.minimum(pairs.questioned.words, pairs.known.words)
+    trust = trust * whole.trust * np.minimum(1, shorter / whole.least[0])
+    # n trials cannot show that anything is rarer than one in n.
+    logs, on_subject = (_within(each * trust.clip(1e-6), works + 1, strangers) for each in (logs, on_subject))
+    known_words = np.broadcast_to(pairs.known.words, logs.shape).astype(np.float32)
+    return Ratios(scores, logs, np.exp(logs - on_subject), nothing, nothing, printed, trust == 0, known_words)
+
+
 def limited(
     pairs: Pairs,
     sides: tuple[Sides, Sides],
@@ -62,39 +91,34 @@ def limited(
     abroad: bool,
 ) -> Ratios:
     """Calibrates some pairs of sides, and applies every limit."""
-    (questioned, known), genres, whole = sides, population.genres, calibrations.whole
+    questioned, known = sides
     crossed = pairs.cosines.ndim == 3
     down = np.s_[:, None] if crossed else np.s_[:]
-    # With no labels there were no trials, and each work stands for a writer.
-    works = whole.works or population.writers
-    strangers = works * max(1, population.writers - 1)
-
-    # A printer may have set the punctuation. It counts for no more than one stranger in all that were tried.
-    words = calibrations.by_words.log_ratios(pairs.by_words())
-    punctuation = whole.log_ratios(pairs) - words
-    logs = words + _within(punctuation, strangers, strangers)
-    on_subject = logs - words + calibrations.on_subject.log_ratios(pairs.by_words())
-    printed = (punctuation > np.log(strangers)) & (words < 0) & (words + punctuation > 0)
-
     # A ratio fades as the pair leaves the population: by its period, or along the axes that are damped.
     away = (questioned.modernity[down] + known.modernity) / MODERN
-    away = np.maximum(away, abroad * pairs.drifts.sum(axis=0) / sum(whole.spread.drifts))
+    if abroad:
+        away = np.maximum(away, pairs.drifts.sum(axis=0) / sum(calibrations.whole.spread.drifts))
     language = questioned.language
     shared = known.languages.T[language] if crossed else known.languages[np.arange(len(language)), language]
     trust = (2 - away).clip(0, 1) * (shared > 0) * (language < known.languages.shape[1] - 1)[down]
+    found = calibrated(pairs, calibrations, population.writers, trust)
     # Two cosines differ by at most 2, so a writer of the text's language comes before any other.
-    scores, unlike = whole.scores(logs) - 2 * (shared == 0), trust == 0
-    # It also fades as the trials get fewer, and as a side gets shorter than any of them.
-    trust *= whole.trust * np.minimum(1, np.minimum(questioned.words[down], known.words) / whole.least[0])
-    # n trials cannot show that anything is rarer than one in n.
-    logs, on_subject = (_within(each * trust.clip(1e-6), works + 1, strangers) for each in (logs, on_subject))
+    found.scores -= 2 * (shared == 0)
+    return within_genre(
+        found, questioned.counts, known.counts, language, population.genres, population.writers
+    )
 
-    gaps = genre_gaps(questioned.counts, known.counts, crossed) / genres.unit
+
+def within_genre(
+    found: Ratios, questioned: F64, known: F64, language: Rows, genres: GenreProfiles, writers: int
+) -> Ratios:
+    """Adds the limits that genres set. The sides are given by their `Sides.counts`."""
+    crossed = found.logs.ndim == 2
+    gaps = genre_gaps(questioned, known, crossed) / genres.unit
     floors = OUT_OF_GENRE * ((gaps - SAME_GENRE) / (OTHER_GENRE - SAME_GENRE)).clip(0, 1)
     # Only writers of the text's kind show how near a stranger may come. Each pair of writers is one try.
-    tries = population.writers * (population.writers - 1) * genres.rivals(questioned.counts, language)
-    doubles = np.zeros_like(logs) + (1 / (1 + tries))[down]
-    return Ratios(scores, logs, np.exp(logs - on_subject), floors, doubles, printed, unlike)
+    doubles = 1 / (1 + writers * (writers - 1) * genres.rivals(questioned, language))
+    return replace(found, floors=floors, doubles=found.doubles + (doubles[:, None] if crossed else doubles))
 
 
 def _within(logs: F64, lowest: float, highest: float) -> F64:

@@ -70,7 +70,7 @@ class StyleModel:
         grams = replace(self.grams, excluded=pa.array(excluded, pa.string()))
         if punctuation or not grams.punctuation:
             return replace(self, grams=grams)
-        calibrations = self.calibrations.model_copy(update={"whole": self.calibrations.by_words})
+        calibrations = replace(self.calibrations, whole=self.calibrations.by_words)
         return replace(
             self, grams=grams.only([WORDS]), space=self.space.only([WORDS]), calibrations=calibrations
         )

@@ -9,8 +9,10 @@ from stylo_spark.kernels.compiled import F64
 from stylo_spark.methods.features.tally import Rows, stack, take
 from stylo_spark.methods.style.calibration import Calibration, Calibrations, Spread, Trials, Weights, joined
 from stylo_spark.methods.style.constants import NAMING_ODDS, SUBJECT_RIVALS, TRUE_SHARE
+from stylo_spark.methods.style.limits import calibrated
 from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.methods.style.outcomes import Outcomes
 from stylo_spark.methods.style.space import FOLDS, Pairs, Space, pairs_of
 from stylo_spark.methods.style.training import STRETCH_WORDS, Training
 
@@ -73,15 +75,15 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
 
 
 def calibrations(
-    by_fold: Mapping[int, Tried], fold: int, blocks: list[str], loan: Loan | None = None
+    by_fold: Mapping[int, Tried], fold: int, blocks: list[str], writers: int, loan: Loan | None = None
 ) -> Calibrations:
     """Fits a fold's calibrations, and the views' weights with them, to the trials of the other folds."""
     tried = [by_fold[other] for other in sorted(by_fold) if other != fold or fold == FOLDS]
     spread = Spread.mean([each.spread for each in tried if each.spread], len(blocks))
     anyone = [trials for each in tried for trials in each.anyone]
     on_subject = [trials for each in tried for trials in each.on_subject]
-    writers = len({writer for trials in anyone for writer in trials.writer.tolist()})
-    naming = max(TRUE_SHARE, 1 / (1 + NAMING_ODDS * writers))
+    tried_writers = {writer for trials in anyone for writer in trials.writer.tolist()}
+    naming = max(TRUE_SHARE, 1 / (1 + NAMING_ODDS * len(tried_writers)))
 
     def fitted(name: str, n: int, parts: list[Trials], true_share: float) -> Calibration:
         prior = Calibration(blocks=blocks[:n], spread=spread.first(n), weights=Weights.prior(n))
@@ -92,11 +94,17 @@ def calibrations(
         parts = [each._replace(pairs=each.pairs.by_words()) if name != "whole" else each for each in parts]
         return prior.fitted(joined(parts), true_share) if parts else prior
 
-    return Calibrations(
+    found = Calibrations(
         whole=fitted("whole", len(blocks), anyone, naming),
         by_words=fitted("by_words", 1, anyone, naming),
         on_subject=fitted("on_subject", 1, on_subject, 1 / 2),
     )
+    if found.whole.works and anyone:
+        pairs, same, mass, *_ = joined(anyone)
+        ratios = calibrated(pairs, found, writers)
+        columns = pairs.questioned.words, pairs.known.words, ratios.scores, ratios.log10()
+        found.outcomes = Outcomes.of(np.array(columns), same, mass)
+    return found
 
 
 def fit_model(training: Training, shrinkage: float) -> StyleModel:
@@ -104,7 +112,7 @@ def fit_model(training: Training, shrinkage: float) -> StyleModel:
     population, tried = training.population(), {}
     for fold in range(FOLDS + 1):
         tried[fold] = trials_of(training, space := training.space(fold, population, shrinkage), fold)
-    found = calibrations(tried, FOLDS, training.grams.blocks, training.loan)
+    found = calibrations(tried, FOLDS, training.grams.blocks, population.writers, training.loan)
     return StyleModel(training.grams, population, space, found)
 
 

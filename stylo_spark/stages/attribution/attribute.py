@@ -12,11 +12,15 @@ from stylo_spark.engines.engine import Broadcast, Engine
 from stylo_spark.kernels.compiled import F64, NOBODY, Rows
 from stylo_spark.methods.answers.evidence import marker_names
 from stylo_spark.methods.answers.verdicts import NAMED, Verdicts, no_verdicts
+from stylo_spark.methods.answers.wording import supports_one_author
 from stylo_spark.methods.distances.method import Method, OneClassMethod
 from stylo_spark.methods.features.tally import Features
 from stylo_spark.methods.search.pairs import leaders
+from stylo_spark.methods.style.constants import UNFIT
+from stylo_spark.methods.style.limits import Mask, Ratios
 from stylo_spark.settings import Settings
 from stylo_spark.stages.attribution.lineup import Lineup, lineups, texts_at_once
+from stylo_spark.stages.attribution.pools import Pools
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.fit.authors import AuthorWorks
 from stylo_spark.stages.fit.models import Modelled
@@ -36,15 +40,20 @@ class Question:
     modelled: Modelled
     owned: Broadcast[AuthorWorks]
     everyone: Features  # the sum of all the authors' markers
-    allowed: np.ndarray  # which authors are candidates
+    asked: Mask  # the authors who are candidates, for the texts of their pools
+    pools: Broadcast[Pools]
     settings: Settings
     tables: TableWriter | None
     fragments: Broadcast[Catalog] | None = None  # other counts to use for the texts
 
+    def candidates(self, texts: Rows) -> Mask:
+        """Marks each text's candidates."""
+        return self.asked & self.pools.value.authors_in(self.pools.value.pool[texts])
+
     def lineups(self, numbers: Rows, families: Sequence[str]) -> Iterator[tuple[Rows, Lineup]]:
         """Yields these texts, some at a time, each with its work held out."""
         catalog, stored = self.modelled.catalog.value, (self.fragments or self.modelled.catalog).value
-        for few in stored.by_block(numbers, texts_at_once(len(self.allowed)), by_fold=True):
+        for few in stored.by_block(numbers, texts_at_once(len(self.asked)), by_fold=True):
             texts = stored.features(few, families)
             for rows, lineup in lineups(catalog, self.owned.value, few, texts, whole=not self.fragments):
                 yield few[rows], lineup
@@ -60,6 +69,7 @@ class Answer:
     texts: Rows
     known: Rows  # their labels
     truth: Rows  # the same, or NOBODY where the method could not be right
+    allowed: Mask  # each one's candidates
     distances: F64
     verdicts: Verdicts | None = None
 
@@ -72,12 +82,19 @@ class Answer:
         tested = np.isfinite(scores) & (np.isfinite(self.distances).sum(axis=1) > 1)[:, None]
         return scores, np.where(tested, scores > 0, np.nan)
 
-    def ratios(self, claims: Rows) -> tuple[F64, F64]:
-        """Gives the score for each claim, and the logarithm of its likelihood ratio. Either may be NaN."""
+    def ratios(self, claims: Rows) -> tuple[Ratios, F64]:
+        """Weighs each claim, and gives the logarithm of its likelihood ratio, or NaN."""
         found = self.lineup.ratios.at((np.arange(len(claims))[:, None], claims)).without(claims == NOBODY)
         long_enough = self.lineup.words >= self.question.settings.verdicts.min_words
         weighed = long_enough & self.lineup.model.is_tried
-        return found.scores, np.where(weighed[:, None], found.log10(), np.nan)
+        return found, np.where(weighed[:, None], found.log10(), np.nan)
+
+    def false_alarms(self, found: Ratios, weighed: Mask) -> F64:
+        """Gives the share of true authors' texts that fit as badly as each weighed claim, or worse."""
+        shares, words = np.full(weighed.shape, np.nan), self.lineup.words[np.nonzero(weighed)[0]]
+        outcomes = self.lineup.model.calibrations.outcomes
+        shares[weighed] = outcomes.false_alarms(found.scores[weighed], words, found.known_words[weighed])
+        return shares
 
 
 Examiner = Callable[[Answer, Scores], None]  # adds figures of its own
@@ -103,16 +120,16 @@ def attribute(
 
 
 def _attribute(question: Question, examine: Examiner | None, task: tuple[int, Rows]) -> Scores:
-    (part, numbers), modelled, allowed = task, question.modelled, question.allowed
+    (part, numbers), modelled = task, question.modelled
     catalog, methods = modelled.catalog.value, modelled.methods.value
-    rows, scores = defaultdict[str, list[Columns]](list), Scores(len(allowed))
+    rows, scores = defaultdict[str, list[Columns]](list), Scores(len(catalog.authors))
     for texts, lineup in question.lineups(numbers, modelled.needs.families):
-        known = catalog.author[texts]
+        known, allowed = catalog.author[texts], question.candidates(texts)
         # Only a text whose author has other works, and is a candidate, can be got right.
-        testable = (question.owned.value.peers(catalog, texts) > 0) & allowed[known] & (len(allowed) > 1)
-        truth = np.where(testable, known, NOBODY)
+        testable = (question.owned.value.peers(catalog, texts) > 0) & question.asked[known]
+        truth = np.where(testable & (len(catalog.authors) > 1), known, NOBODY)
         for number, method in enumerate(methods):
-            answer = Answer(question, method, lineup, texts, known, truth, lineup.distances(method))
+            answer = Answer(question, method, lineup, texts, known, truth, allowed, lineup.distances(method))
             about = {"method": np.full(len(texts), number), "doc_id": texts}
             for table, columns in _rows(answer, about, scores):
                 rows[table].append(columns)
@@ -128,22 +145,25 @@ def _attribute(question: Question, examine: Examiner | None, task: tuple[int, Ro
 
 def _rows(answer: Answer, about: Columns, scores: Scores) -> Iterator[tuple[str, Columns]]:
     """Yields each table's rows, and adds to the scores."""
-    allowed, settings, name = answer.question.allowed, answer.question.settings, answer.method.name
+    allowed, settings, name = answer.allowed, answer.question.settings, answer.method.name
     known, truth, top = answer.known, answer.truth, max(settings.search.top, VERIFIED_CANDIDATES)
-    order = leaders(np.where(allowed, -answer.distances, -np.inf), min(top, len(allowed)))
+    order = leaders(np.where(allowed, -answer.distances, -np.inf), min(top, allowed.shape[1]))
     listed, best = order[:, : settings.search.top], order[:, :VERIFIED_CANDIDATES]
     distances = np.take_along_axis(answer.distances, listed, 1)
     yield "candidates", ranked(listed != NOBODY, **about, author=listed, distance=distances)
-    if allowed.sum() > 1:
-        scores.add(("attribution", name, "accuracy"), truth, order[:, 0] == truth)
+    scores.add(("attribution", name, "accuracy"), truth, order[:, 0] == truth, allowed.sum(axis=1) > 1)
 
     claims = np.column_stack([known, np.where(best == known[:, None], NOBODY, best)])
     if isinstance(answer.method, OneClassMethod):
-        (score, accepted), ratio = answer.one_class(claims), np.full(claims.shape, np.nan)
+        score, accepted = answer.one_class(claims)
+        ratio = false_alarm = np.full(claims.shape, np.nan)
         scores.add(("one-class", name, "hits"), truth, accepted[:, 0] == 1, np.isfinite(accepted[:, 0]))
     elif answer.method.gives_verdicts:
-        score, ratio = answer.ratios(claims)
-        accepted = np.where(np.isnan(ratio), np.nan, ratio > 0)
+        found, ratio = answer.ratios(claims)
+        score, accepted = found.scores, supports_one_author(ratio)
+        false_alarm = answer.false_alarms(found, np.isfinite(ratio))
+        unfit = (false_alarm[:, 0] <= UNFIT) & (accepted[:, 0] == 0)
+        scores.add(("labels", name, "unfit"), known, unfit, np.isfinite(false_alarm[:, 0]))
         verdicts = answer.verdicts = answer.lineup.verdicts(known, allowed, settings.verdicts)
         named, right = verdicts.reason == NAMED, verdicts.best == truth
         scores.named.append(np.array([answer.texts, verdicts.best])[:, named & (known == NOBODY)])
@@ -152,10 +172,10 @@ def _rows(answer: Answer, about: Columns, scores: Scores) -> Iterator[tuple[str,
         scores.add(("verdicts", name, "declined"), truth, ~named)
         scores.add(("verdicts", name, "sure_when_right"), truth, verdicts.probability >= SURE, named & right)
         if answer.question.tables:
-            yield "verdicts", verdict_rows(answer.texts, known, verdicts)
+            yield "verdicts", verdict_rows(answer.texts, known, verdicts, unfit)
             evidence = answer.lineup.evidence(verdicts, settings.verdicts.evidence)
             yield "evidence", evidence_rows(answer.texts, verdicts, evidence)
     else:
         return
-    rows = ranked(np.isfinite(score), **about, author=claims, score=score, accepted=accepted, log10_lr=ratio)
-    yield "verifications", rows
+    columns = {"score": score, "accepted": accepted, "log10_lr": ratio, "false_alarm": false_alarm}
+    yield "verifications", ranked(np.isfinite(score), **about, author=claims, **columns)

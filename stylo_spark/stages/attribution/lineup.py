@@ -127,13 +127,14 @@ def lineups(
         index, entry = owned.entries(catalog.work[numbers[rows]])
         firsts, works = np.unique(first_with_same(entry), return_inverse=True)
         entry, own = entry[firsts], take(texts, rows)
-        sums = own if alone[rows[0]] else _work_sums(catalog, owned, entry, own)
+        sums = own if alone[rows[0]] else work_sums(catalog, owned, entry, own)
         emptied = owned.texts[entry] == owned.author_texts[owned.author[entry]]
         held = HeldOut(sums, owned.author[entry], emptied, index, works)
         yield rows, Lineup(own, held, int(catalog.fold[numbers[rows[0]]]), owned.authors, catalog.fitted)
 
 
-def _work_sums(catalog: Catalog, owned: AuthorWorks, entries: Rows, like: Features) -> Features:
+def work_sums(catalog: Catalog, owned: AuthorWorks, entries: Rows, like: Features) -> Features:
+    """Reads the sums of these entries of `owned`, in the families that `like` has."""
     order = np.argsort(owned.sum[entries], kind="stable")
     number, first, families = owned.sum[entries[order]], owned.first[entries[order]], list(like)
     single, blocks = number == NOBODY, []

@@ -26,14 +26,14 @@ def examine(answer: Answer, scores: Scores) -> None:
         tests, is_by = np.isfinite(accepted), (known[:, None] == claimed).astype(float)
         scores.add(("one-class", name, "rejections"), known, (accepted == 0).sum(axis=1), tests.sum(axis=1))
         scores.count(("matches", name), np.array([(accepted == 1).T @ is_by, tests.T @ is_by], np.int64))
-    if not answer.verdicts or len(answer.question.allowed) < 2:
+    if not answer.verdicts or len(answer.question.asked) < 2:
         return
     ratios = answer.ratios(np.where(truth[:, None] == NOBODY, NOBODY, np.column_stack([truth, others])))[1]
     finite = np.isfinite(ratios)
     scores.count(("ratios", name), histogram(ratios[finite], np.nonzero(finite)[1] == 0))
 
-    lineup, allowed, settings = answer.lineup, answer.question.allowed, answer.question.settings.verdicts
-    unknown = lineup.ratios.without(np.arange(len(allowed)) == known[:, None])
+    lineup, allowed, settings = answer.lineup, answer.allowed, answer.question.settings.verdicts
+    unknown = lineup.ratios.without(np.arange(allowed.shape[1]) == known[:, None])
     strange = decide(lineup.model, unknown, lineup.words, known, allowed, settings)
     scores.add(("verdicts", name, "strangers_declined"), known, strange.reason != NAMED)
     # Strangers are mixed in at the rate that the prior expects.

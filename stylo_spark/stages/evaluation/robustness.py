@@ -60,8 +60,8 @@ def _accuracies(
 ) -> list[float | None]:
     catalog = question.modelled.catalog.value
     texts = catalog.labelled
-    texts = texts[(question.owned.value.peers(catalog, texts) > 0) & question.allowed[catalog.author[texts]]]
-    if not methods or not len(texts) or question.allowed.sum() < 2:
+    texts = texts[(question.owned.value.peers(catalog, texts) > 0) & question.asked[catalog.author[texts]]]
+    if not methods or not len(texts) or question.asked.sum() < 2:
         return [None] * len(methods)
     texts = texts[np.argsort(corpus.digests[texts], kind="stable")[:TESTED_TEXTS]]
     tasks = catalog.block_tasks(texts, TASK_TEXTS, job.engine.partitions)
@@ -93,7 +93,8 @@ def _nearest(question: Question, methods: list[Method], numbers: Rows) -> Iterat
     """Some of the texts, and their nearest candidates (n_texts, n_methods) with their works held out."""
     families = Needs.of([type(method) for method in methods], question.modelled.needs.blocks).families
     for texts, lineup in question.lineups(numbers, families):
-        scores = (np.where(question.allowed, -lineup.distances(method), -np.inf) for method in methods)
+        allowed = question.candidates(texts)
+        scores = (np.where(allowed, -lineup.distances(method), -np.inf) for method in methods)
         yield texts, np.hstack([leaders(each, 1) for each in scores])
 
 

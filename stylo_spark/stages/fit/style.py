@@ -95,7 +95,8 @@ def fit_style(
     ]
     found = engine.map("spaces", partial(_fit_spaces, fitted, shared, lent, settings), tasks)
     by_fold = engine.broadcast({fold: trials for part in found for fold, trials in part.items()})
-    shares = engine.map("calibrate", partial(_calibrate, fitted, by_fold, lent), fitted.folds)[-1]
+    writers = sample.writers + (len(loan.members) if loan else 0)
+    shares = engine.map("calibrate", partial(_calibrate, fitted, by_fold, writers, lent), fitted.folds)[-1]
     log.info(f"The views' weights: {', '.join(f'{block} {share:.0%}' for block, share in shares.items())}")
     return bool(loan)
 
@@ -134,8 +135,12 @@ def _fit_spaces(
 
 
 def _calibrate(
-    fitted: Fitted, by_fold: Broadcast[dict[int, Tried]], loan: Broadcast[Loan | None], fold: int
+    fitted: Fitted,
+    by_fold: Broadcast[dict[int, Tried]],
+    writers: int,
+    loan: Broadcast[Loan | None],
+    fold: int,
 ) -> dict[str, float]:
-    found = calibrations(by_fold.value, fold, fitted.grams().blocks, loan.value)
+    found = calibrations(by_fold.value, fold, fitted.grams().blocks, writers, loan.value)
     fitted.save(f"calibration-{fold}", found)
     return found.whole.shares()

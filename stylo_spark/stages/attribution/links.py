@@ -1,0 +1,69 @@
+"""Writes the table `links`: each author's nearest other authors, and the chance that the two are one."""
+
+from functools import lru_cache, partial, reduce
+
+import numpy as np
+
+from stylo_spark.kernels.compiled import NOBODY, Rows
+from stylo_spark.markers.views import WORDS
+from stylo_spark.methods.answers.links import Likeness, links
+from stylo_spark.methods.features.grams import counts_of
+from stylo_spark.methods.features.tally import Features, sum_by, take
+from stylo_spark.methods.style.space import FOLDS, Sides
+from stylo_spark.stages.attribution.attribute import Question
+from stylo_spark.stages.attribution.lineup import work_sums
+from stylo_spark.stages.job import Job
+from stylo_spark.stages.rows import ranked, spelled_out
+from stylo_spark.stages.tasks import batches_of
+
+
+def write_links(job: Job, question: Question) -> None:
+    """Sets every author against every other. A task takes some pairs of their files."""
+    catalog, sums = question.modelled.catalog.value, question.owned.value.authors
+    if len(catalog.fitted.folds) < 2:
+        return
+    blocks = np.transpose(np.triu_indices(-(-sums.count // sums.size))).tolist()
+    # Every task sends a list for every author, so there are few.
+    tasks = batches_of(blocks, np.ones(len(blocks)), len(blocks), job.engine.partitions)
+    near = reduce(Likeness.nearest, job.engine.map("links", partial(_nearest, question), tasks))
+    other, log10, probability = (each[:, : job.settings.search.top] for each in links(near))
+    columns = {"other_author": other, "log10_lr": log10, "probability": probability}
+    rows = ranked(other != NOBODY, author=np.arange(sums.count), **columns)
+    job.run.tables.write("links", 0, spelled_out([rows], catalog.ids, catalog.authors))
+
+
+def _nearest(question: Question, blocks: list[list[int]]) -> Likeness:
+    model = question.modelled.catalog.value.fitted.style(FOLDS)
+    found, read = Likeness.empty(question.owned.value.authors.count), lru_cache(2)(partial(_own, question))
+    for first, second in blocks if model.is_tried else ():
+        (ours, our_sums, our_sides), (theirs, their_sums, their_sides) = read(first), read(second)
+        if not (len(ours) and len(theirs)):
+            continue
+        products = model.space.products(our_sums, their_sums)
+        forth = model.ratios(our_sides, their_sides, products).without(ours[:, None] == theirs)
+        back = forth if first == second else model.ratios(their_sides, our_sides, products.swapaxes(1, 2))
+        ways = [(ours, Likeness.of(forth, back, theirs)), (theirs, Likeness.of(back, forth, ours))]
+        for rows, block in ways[: 1 + (first != second)]:
+            merged = Likeness._make(each[rows] for each in found).nearest(block)
+            for whole, part in zip(found, merged, strict=True):
+                whole[rows] = part
+    return found
+
+
+def _own(question: Question, shard: int) -> tuple[Rows, Features, Sides]:
+    """A file's authors who have words enough, without the works that stand under another name too."""
+    catalog, owned = question.modelled.catalog.value, question.owned.value
+    model, authors = catalog.fitted.style(FOLDS), owned.authors
+    numbers = np.arange(authors.count)[shard * authors.size :][: authors.size]
+    sums, sides = authors.take(numbers, model.grams.compared), authors.sides(shard, FOLDS)
+    (shared,) = np.nonzero(
+        (np.bincount(owned.work)[owned.work] > 1) & (owned.author // authors.size == shard)
+    )
+    if len(shared):
+        copied = sum_by(
+            work_sums(catalog, owned, shared, sums), owned.author[shared] - numbers[0], len(numbers)
+        )
+        sums = {family: tally - copied[family] for family, tally in sums.items()}
+    (rows,) = np.nonzero(sums[counts_of(WORDS)].totals >= question.settings.verdicts.min_words)
+    sums = take(sums, rows)
+    return numbers[rows], sums, model.space.sides(sums) if len(shared) and len(rows) else sides[rows]
