@@ -55,7 +55,9 @@ def summarise_paragraphs(result: Result) -> None:
 def summarise_hands(result: Result) -> None:
     """Prints a summary of the result of `hands`."""
     with printer(result) as out:
-        out.show("Hands", COUNTS, "hands")
+        given = result.settings["paragraphs"]["hands"]
+        title = "Hands (their number was given with --hands, and is not a finding)" if given else "Hands"
+        out.show(title, COUNTS, "hands")
         _show_division(out, result, HANDS, "doc_id IN (SELECT doc_id FROM hands WHERE hands > 1)")
         show_problems(out)
 

@@ -9,6 +9,7 @@ import duckdb
 from stylo_spark.cli.output import print_rows
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import log, plural
+from stylo_spark.report.answers import vouched
 from stylo_spark.store import files
 from stylo_spark.store.results import Result
 from stylo_spark.store.sql import connect, plain_errors
@@ -25,8 +26,13 @@ _VERDICT = """coalesce(author, '(not named)') AS verdict, coalesce(best_author, 
     chance(probability) AS probability, chance(closed_probability) AS "if a candidate",
     coalesce(split_part(reason, ':', 1), '') AS "why not"
 """
-VERDICTS = f"SELECT doc_id AS text, {_VERDICT} FROM verdicts WHERE known_author IS NULL ORDER BY doc_id"
-WORKS = f"SELECT work, texts, {_VERDICT} FROM work_verdicts WHERE texts > 1 ORDER BY work"
+VERDICTS = f"""
+SELECT doc_id AS text, {_VERDICT} FROM {vouched("verdicts")} WHERE known_author IS NULL
+ORDER BY author IS NULL, doc_id
+"""
+WORKS = f"""
+SELECT work, texts, {_VERDICT} FROM {vouched("work_verdicts")} WHERE texts > 1 ORDER BY author IS NULL, work
+"""
 REASONS = """
 SELECT split_part(reason, ':', 1) AS "why not", count(*) AS texts, split_part(reason, ': ', 2) AS meaning
 FROM verdicts WHERE known_author IS NULL AND reason IS NOT NULL GROUP BY ALL ORDER BY texts DESC, 1
@@ -40,7 +46,11 @@ SELECT method, percent(value) AS "right author", n AS texts FROM metrics
 WHERE task = 'attribution' AND author IS NULL ORDER BY value DESC, method
 """
 HELD_OUT_VERDICTS = """
-SELECT replace(metric, '_', ' ') AS verdict, percent(value) AS share FROM metrics
+SELECT replace(metric, '_', ' ') AS verdict, round(value * n)::BIGINT AS texts,
+    percent(if(metric = 'declined', NULL, value)
+        / nullif(sum(value) FILTER (metric <> 'declined') OVER (), 0)) AS "of those named",
+    percent(value) AS "of all"
+FROM metrics
 WHERE task = 'verdicts' AND author IS NULL AND metric IN ('named_rightly', 'named_wrongly', 'declined')
 ORDER BY metric = 'declined', metric
 """

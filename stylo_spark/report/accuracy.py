@@ -28,12 +28,13 @@ def accuracy(reader: Reader, method: str | None) -> Json | None:
     for task, name, metric, value, n in overall:
         if metric == "accuracy" and (match := re.fullmatch(r"attribution(?:-(\d+))?", task)):
             by_length.append({"method": name, "words": int(match[1] or 0), **_estimate(value, n)})
-    verdicts = {metric: value for task, _, metric, value, _ in overall if task == "verdicts"}
+    counts = {metric: round(value * (n or 0)) for task, _, metric, value, n in overall if task == "verdicts"}
+    wrong = counts.get("named_wrongly", 0)
     return {
         "methods": by_length,
         "tested": int(reader.rows("SELECT coalesce(sum(n), 0) FROM tested")[0][0]),
         "right": next((m["value"] for m in by_length if m["method"] == method and not m["words"]), None),
-        "verdicts": verdicts,
+        "names": {"given": counts.get("named_rightly", 0) + wrong, "wrong": wrong} if counts else None,
         "confusion": _confusion(reader),
         "calibration": _calibration(reader),
         "with_strangers": [
@@ -123,7 +124,7 @@ def _calibration(reader: Reader) -> list[Json]:
     """
     pools: list[tuple[float, int, int]] = []
     for stated, right, n in reader.rows(
-        "SELECT sum(probability), count(*) FILTER (best_author = known_author), count(*) FROM verdicts "
+        "SELECT sum(probability), count(*) FILTER (best_author = known_author), count(*) FROM answers "
         "WHERE known_author IS NOT NULL AND best_author IS NOT NULL AND isfinite(probability) "
         f"GROUP BY least(floor(probability * {BINS}), {BINS - 1}) ORDER BY min(probability)"
     ):

@@ -8,10 +8,17 @@ ANSWERS, AUTHORS_NAMED = 5000, 3
 CHANCES = "round(probability, 4), reason, round(closed_probability, 4)"
 
 
+def vouched(table: str) -> str:
+    """A table of verdicts, as SQL, without the chances that earlier releases stored for too short texts."""
+    chances = (f"{whose}probability" for whose in ("", "closed_", "runner_up_", "stranger_"))
+    withheld = ", ".join(f"if(reason LIKE 'too short%', NULL, {name}) AS {name}" for name in chances)
+    return f"(SELECT * REPLACE ({withheld}) FROM {table})"
+
+
 def define_answers(reader: Reader, compared: bool) -> str | None:
     """Returns the method that the answers come from. `compared`: a job has compared whole texts."""
     if reader.count("verdicts") or not compared:
-        reader.connection.execute("CREATE OR REPLACE TEMP VIEW answers AS FROM verdicts")
+        reader.connection.execute(f"CREATE OR REPLACE TEMP VIEW answers AS FROM {vouched('verdicts')}")
         judges = (name for name, method in METHODS.items() if method.gives_verdicts)
         return next(judges) if compared else None
     methods = reader.rows("SELECT DISTINCT method FROM candidates") or reader.rows(
@@ -52,7 +59,8 @@ def answers(reader: Reader) -> Json:
         # Another command may have brought labels that these texts never met.
         "labelled": reader.count("answers WHERE known_author IS NOT NULL"),
         "works": reader.listing(
-            f"SELECT work, author, best_author, {CHANCES}, texts FROM work_verdicts WHERE texts > 1",
+            f"SELECT work, author, best_author, {CHANCES}, texts "
+            f"FROM {vouched('work_verdicts')} WHERE texts > 1",
             "probability DESC NULLS LAST, work",
             ANSWERS,
             "Questioned works",

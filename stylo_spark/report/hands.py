@@ -7,7 +7,7 @@ from stylo_spark.report.reader import Json, Reader
 TEXTS = 5000
 
 
-def hands(reader: Reader) -> Json | None:
+def hands(reader: Reader, jobs: list[Json]) -> Json | None:
     """Gathers the section on the texts' hands, or None if `hands` has not run."""
     (totals,) = reader.records(
         "SELECT count(*) FILTER (hands > 1) AS several, count(*) FILTER (hands = 1) AS single, "
@@ -22,4 +22,5 @@ def hands(reader: Reader) -> Json | None:
         "Counts of hands",
         "those likeliest to have several",
     )
-    return totals | {"counts": counts} | divided(reader, [HANDS], "Texts searched for hands")
+    given = next((job["settings"]["paragraphs"]["hands"] for job in jobs if job["command"] == "hands"), None)
+    return totals | {"counts": counts, "given": given} | divided(reader, [HANDS], "Texts searched for hands")

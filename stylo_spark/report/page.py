@@ -71,7 +71,7 @@ def gather(reader: Reader) -> Json:
         "accuracy": accuracy(reader, method),
         "checks": checks(reader),
         "coauthors": coauthors(reader),
-        "hands": hands(reader),
+        "hands": hands(reader, done),
         "omissions": reader.omissions,
     }
 
@@ -96,7 +96,7 @@ def _page_template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(plural=plural, percent=_percent, number="{:,}".format)
+    environment.filters.update(plural=plural, percent=_percent, chance=_chance, number="{:,}".format)
     return environment.from_string(_template("report.html"))
 
 
@@ -122,6 +122,13 @@ def _json(data: Json) -> str:
         finite = json.loads(text, parse_constant=lambda _: None)
         text = json.dumps(finite, ensure_ascii=False, separators=(",", ":"))
     return text.replace("<", "\\u003c")
+
+
+def _chance(probability: float) -> str:
+    """Rounded down and never certain, as in the page's tables."""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{int(100 * probability + 1e-9)}%"
 
 
 def _percent(share: float) -> str:

@@ -38,7 +38,7 @@ def test_the_answers_come_first_in_plain_words(page):
         f"Of 4 questioned texts, 2 are attributed: 1 to {SCRIPT} and 1 to Brontë. "
         "For the other 2, no author is named.",
         "24 texts of known authorship were treated as unknown.",
-        "The right author was named for 22 (92%) and a wrong one for 1 (4%); the rest were left unnamed.",
+        "An author was named for 23 (96%). Of the 23 named, 1 (4%) got the wrong author.",
         f"In novel.txt, Brontë wrote about 70% of the words and {SCRIPT} about 30%.",
         "1 file could not be used",
     ):

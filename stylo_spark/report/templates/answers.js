@@ -34,7 +34,7 @@ function showAnswers() {
   if (hands) {
     const columns = [
       column("Text", 0, (id) => dividedLink(id, BY_HANDS), "name"),
-      numberColumn("Hands", 1),
+      numberColumn(hands.given ? "Hands, as given" : "Hands", 1),
       column("Chance of more than one", 2, (probability) => meter(probability, COLOURS[0])),
     ];
     showTable("hands-table", hands.counts.rows.some((row) => row[3]) ? [...columns, reasonColumn("Note", 3)] : columns, hands.counts);

@@ -87,16 +87,19 @@ function showVerdict(text) {
   } else if (text.label != null) {
     lead = ["With its label hidden, no author is named."];
   }
+  const assumed = report.jobs[0].settings.verdicts?.closed && text.stranger_probability === 0;
   const chances = [
     text.author == null && text.probability != null && `${text.best}, ${chance(text.probability)}`,
     text.runner_up_probability != null && `${text.runner_up}, ${chance(text.runner_up_probability)}`,
-    text.stranger_probability != null && `someone who is not a candidate, ${chance(text.stranger_probability)}`,
+    text.stranger_probability != null && !assumed && `someone who is not a candidate, ${chance(text.stranger_probability)}`,
   ].filter(Boolean);
   const facts = [text.id, text.title, plural(text.words ?? 0, "word"), text.label == null ? "questioned" : `labelled ${text.label}`];
   const remarks = [
     text.reason && sentence(text.reason),
     chances.length && `${text.author == null ? "The chances" : "The alternatives"}: ${chances.join("; ")}.`,
-    text.closed_probability != null && `If one of the candidates wrote it, the chance for ${text.best} is ${chance(text.closed_probability)}.`,
+    assumed
+      ? "That one of the candidates wrote it was given with --closed, and is not a finding."
+      : text.closed_probability != null && `If one of the candidates wrote it, the chance for ${text.best} is ${chance(text.closed_probability)}.`,
     text.label != null && text.best != null && "Its whole work was held out for this comparison.",
     text.cluster != null && `It is in group ${text.cluster}, with ${plural(text.size - 1, "other text")}.`,
     text.duplicate_of && `It is a copy of ${text.duplicate_of}.`,
