@@ -25,10 +25,10 @@ from stylo_spark.report.styles import styles
 from stylo_spark.report.texts import texts
 
 MOST_BYTES = 10_000_000
-SCALES = (1, 0.6, 0.3, 0.1, 0.01, 0.001)
+SCALES = (1, 0.8, 0.6, 0.3, 0.1, 0.01, 0.001)
 SCRIPTS = (
-    "page", "address", "printing", "tables", "charts", "figures", "answers", "groups", "texts", "map",
-    "trees", "robustness", "measures", "accuracy", "checks", "coauthors", "paragraphs", "start",
+    "page", "address", "printing", "tables", "charts", "figures", "keys", "answers", "groups", "texts",
+    "map", "trees", "robustness", "measures", "accuracy", "checks", "coauthors", "paragraphs", "start",
 )  # fmt: skip
 COLOURED_AUTHORS = 64
 
@@ -65,9 +65,9 @@ def gather(reader: Reader) -> Json:
         ],
         "answers": answers(reader),
         "groups": groups(reader),
-        "details": texts(reader, method),
         "styles": styles(reader),
         "robustness": robustness(reader),
+        "details": texts(reader, method),  # after the figures, whose texts it must include
         "accuracy": accuracy(reader, method),
         "checks": checks(reader),
         "coauthors": coauthors(reader),

@@ -1,11 +1,17 @@
 """The settings and versions needed to repeat each job whose results are shown."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 
 from stylo_spark.report.reader import Json, Reader
 from stylo_spark.store.view import PRECEDENCE
+
+PATHS = (
+    *(("markers", name) for name in ("function_words", "background", "exclude")),
+    ("models", "reference"),
+)
 
 
 def jobs(reader: Reader) -> list[Json]:
@@ -14,7 +20,9 @@ def jobs(reader: Reader) -> list[Json]:
         row["command"]: row
         for row in reader.records(
             """SELECT run_id, command, corpus, labels, questioned, version, texts, settings, environment,
-                strftime(finished_at::TIMESTAMP, '%-d %B %Y, %H:%M UTC') AS finished
+                strftime(finished_at::TIMESTAMP, '%-d %B %Y, %H:%M UTC') AS finished,
+                command IN ('run', 'evaluate')
+                    AND count(*) FILTER (command IN ('run', 'evaluate')) OVER () > 1 AS followed
             FROM runs ORDER BY finished_at"""
         )
     }
@@ -22,6 +30,7 @@ def jobs(reader: Reader) -> list[Json]:
         job["settings"], job["environment"] = json.loads(job["settings"]), json.loads(job["environment"])
         job["name"] = "evaluate --paragraphs" if command == "evaluate-paragraphs" else command
         job["toml"] = "".join(_toml(job["settings"]))
+        job["relative"] = _relative_paths(job["settings"])
         words = [
             "stylo-spark",
             *job["name"].split(),
@@ -35,6 +44,12 @@ def jobs(reader: Reader) -> list[Json]:
         ]
         job["line"] = shlex.join(words)
     return sorted(latest.values(), key=lambda job: (*PRECEDENCE, job["command"]).index(job["command"]))
+
+
+def _relative_paths(settings: Json) -> list[str]:
+    """Unlike the corpus, files in the settings are stored as they were typed."""
+    paths = (settings.get(section, {}).get(name) for section, name in PATHS)
+    return [path for path in paths if path and not re.match(r"(?i)[/~]|\w+:/|none$", path)]
 
 
 def _toml(settings: Json, prefix: str = "") -> Iterator[str]:

@@ -19,6 +19,7 @@ class Reader:
     def __post_init__(self) -> None:
         # A wrong guess of a table's size would load all the neighbours.
         self.connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        self.keep("drawn", "SELECT doc_id FROM documents LIMIT 0")
 
     def limit(self, most: int) -> int:
         """Scales the size of a sample to what the page has room for."""
@@ -40,6 +41,10 @@ class Reader:
     def keep(self, name: str, sql: str) -> None:
         """Stores a query's rows as a temporary table."""
         self.connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {sql}")
+
+    def draw(self, table: str) -> None:
+        """Adds a table's texts to `drawn`: those that the reader can click in a figure."""
+        self.connection.execute(f"INSERT INTO drawn SELECT doc_id FROM {table} WHERE doc_id IS NOT NULL")
 
     def omit(self, shown: int, total: int, what: str, which: str) -> str | None:
         """The sentence that owns up to a sample, if it is one."""

@@ -25,10 +25,12 @@ def _texts(reader: Reader, settings: list[tuple]) -> Json:
         "SELECT doc_id, round(entropy(author), 6) AS discord FROM robustness "
         "WHERE author IS NOT NULL GROUP BY 1",
     )
+    disputed = f"(FROM varied ORDER BY discord DESC, doc_id LIMIT {reader.limit(TEXTS)})"
+    reader.draw(disputed)
     nearest: dict[str, dict[tuple, str]] = {}
     for text, author, *setting in reader.rows(
         "SELECT doc_id, author, method, words, culling FROM robustness "
-        f"JOIN (FROM varied ORDER BY discord DESC, doc_id LIMIT {reader.limit(TEXTS)}) USING (doc_id) "
+        f"JOIN {disputed} USING (doc_id) "
         "ORDER BY discord DESC, doc_id"
     ):
         nearest.setdefault(text, {})[tuple(setting)] = author
@@ -43,6 +45,7 @@ def _consensus(reader: Reader) -> Json | None:
     forks, ids = stored_tree(reader.connection.sql("FROM consensus").to_arrow_table())
     if not forks:
         return None
+    reader.draw("consensus")
     authors = dict(reader.rows("SELECT doc_id, author FROM documents JOIN consensus USING (doc_id)"))
     ((total,),) = reader.rows("SELECT arg_max(texts, finished_at) FROM runs WHERE command = 'evaluate'")
     return laid_out(forks, len(ids)) | {

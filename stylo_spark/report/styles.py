@@ -10,11 +10,14 @@ TEXTS, FEWEST = 1000, 3
 
 def styles(reader: Reader) -> Json | None:
     """Gathers the style map. A text's owner is its author's name, or else its group's number, or None."""
-    rows = reader.rows(
+    reader.keep(
+        "mapped",
         f"""SELECT doc_id, author, cluster, coordinates FROM (FROM clusters WHERE size > 1)
         RIGHT JOIN (FROM documents JOIN styles USING (doc_id)) USING (doc_id)
-        WHERE len(coordinates) >= 2 ORDER BY hash(doc_id), doc_id LIMIT {reader.limit(TEXTS)}"""
+        WHERE len(coordinates) >= 2 ORDER BY hash(doc_id), doc_id LIMIT {reader.limit(TEXTS)}""",
     )
+    reader.draw("mapped")
+    rows = reader.rows("FROM mapped")
     if len(rows) < FEWEST:
         return None
     ids, labels, clusters, coordinates = zip(*sorted(rows), strict=True)

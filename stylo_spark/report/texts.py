@@ -58,7 +58,7 @@ def texts(reader: Reader, method: str | None) -> Json | None:
         f"FROM evidence WHERE rank <= {MARKERS} AND {of_chosen} ORDER BY rank"
     ):
         found[text]["evidence"].append(marker)
-    which = "chiefly the surest of the questioned texts, suspect labels and texts on the style map"
+    which = "those in the figures, the surest of the questioned texts and suspect labels"
     return {
         "texts": list(found.values()),
         "names": list(names),
@@ -70,18 +70,17 @@ def texts(reader: Reader, method: str | None) -> Json | None:
 
 
 def _choose(reader: Reader) -> None:
-    """Each kind of text has its quota, and whatever room is left goes to any text."""
+    """Every text in a figure, a quota of each kind, and any others if there is room."""
     surest = "ORDER BY probability DESC NULLS LAST, doc_id"
     reader.keep(
         "chosen",
         f"""WITH first AS (
             (SELECT doc_id FROM answers WHERE known_author IS NULL {surest} LIMIT {reader.limit(QUESTIONED)})
             UNION (SELECT doc_id FROM answers WHERE label_suspect {surest} LIMIT {reader.limit(SUSPECT)})
+            UNION FROM drawn
         ), sample AS (
             SELECT doc_id FROM answers
-            ORDER BY doc_id NOT IN (FROM first), doc_id NOT IN (SELECT doc_id FROM styles),
-                hash(doc_id), doc_id
-            LIMIT {reader.limit(TEXTS)}
+            ORDER BY doc_id NOT IN (FROM first), hash(doc_id), doc_id LIMIT {reader.limit(TEXTS)}
         )
-        FROM answers WHERE doc_id IN (FROM sample)""",
+        FROM answers WHERE doc_id IN (FROM first UNION FROM sample)""",
     )

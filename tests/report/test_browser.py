@@ -95,15 +95,15 @@ def test_the_policy_forbids_other_scripts(browser, report):
 
 def test_tables_sort_filter_page_and_save(page):
     answers, unsure = page.locator("#answers-table"), f"79% for {MARKUP}"
-    assert column(page, "answers")[2:] == ["q2.txt", "q10.txt"]
-    for expected in ([unsure, "97%", "over 99%", ""], ["over 99%", "97%", unsure, ""]):
+    assert column(page, "answers")[:2] == ["q2.txt", "q10.txt"]
+    for expected in (["over 99%", "97%", unsure, ""], [unsure, "97%", "over 99%", ""]):
         answers.get_by_role("button", name="Chance of authorship").click()
         assert column(page, "answers", 3) == expected
     assert [row[:3] for row in saved_rows(page, answers.get_by_role("button", name="Save as CSV"))][:4] == [
         ["Text", "Author", "Chance of authorship"],
-        ["q10.txt", SCRIPT, "0.999"],
+        [f"'{FORMULA}", f"Declined; nearest is {MARKUP}", "0.7999"],
         ["q2.txt", "Brontë", "0.97"],
-        [f"'{FORMULA}", f"Not named; nearest is {MARKUP}", "0.7999"],
+        ["q10.txt", SCRIPT, "0.999"],
     ]
 
     page.get_by_text("The result for each labelled text").click()

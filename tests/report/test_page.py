@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize, scale
 from stylo_spark.configuration import read_settings
 from stylo_spark.methods.distances.styles import style_coordinates
 from stylo_spark.methods.features.tally import Tally
-from stylo_spark.report import answers, checks, coauthors, texts
+from stylo_spark.report import answers, checks, coauthors, styles, texts
 from stylo_spark.report.trees import dendrogram
 from stylo_spark.settings import Settings
 from tests.report.outputs import MARKUP, PARAGRAPHS, SCRIPT, Page, attributed, coauthored, commit, essays
@@ -130,17 +130,19 @@ def test_without_verdicts_the_nearest_authors_are_not_passed_off_as_such(tmp_pat
 def test_samples_keep_what_matters_and_are_owned_up_to(tmp_path, monkeypatch):
     monkeypatch.setattr(answers, "ANSWERS", 2)
     monkeypatch.setattr(checks, "ROWS", 3)
-    for name, most in (("TEXTS", 5), ("QUESTIONED", 2), ("SUSPECT", 1)):
+    monkeypatch.setattr(styles, "TEXTS", 3)
+    for name, most in (("TEXTS", 8), ("QUESTIONED", 2), ("SUSPECT", 1)):
         monkeypatch.setattr(texts, name, most)
     tables = essays()
     tables["rejects"] += [{"source": f"/a/{n}", "reason": "empty", "detail": "-"} for n in range(9)]
     page = page_of(tmp_path, tables)
     detailed = {text["id"] for text in page.data["details"]["texts"]}
-    assert len(detailed) == 5 and detailed >= {"q10.txt", "q2.txt", "known/suspect.txt"}
+    assert len(detailed) == 8
+    assert detailed >= {"q10.txt", "q2.txt", "known/suspect.txt", *page.data["styles"]["ids"]}
     assert [row[0] for row in page.data["answers"]["rows"]] == ["q10.txt", "q2.txt"]
     assert {reason for _, reason, _ in page.data["checks"]["rejects"]["rows"]} == {"empty", "scanned"}
     assert "Of 4 questioned texts" in page.text("answers")
-    for sentence in ("Questioned texts: 2 of 4", "Texts in detail: 5 of 29", "Files not read: 3 of 10"):
+    for sentence in ("Questioned texts: 2 of 4", "Texts in detail: 8 of 29", "Files not read: 3 of 10"):
         assert sentence in page.text("repeat")
 
 

@@ -1,7 +1,12 @@
+import shlex
+
 import pytest
 
 from stylo_spark.cli import main
-from tests.corpora import SMALL, library, prose, write
+from stylo_spark.report import write_report
+from stylo_spark.store.tables import SCHEMAS
+from tests.corpora import SMALL, library, prose, tables, write
+from tests.report.browsing import opened, saved
 from tests.report.outputs import Page
 
 
@@ -29,3 +34,25 @@ def test_a_run_writes_a_page_that_agrees_with_its_metrics(reports, tmp_path, cap
     )
     assert ["Ames", "Brook", 1] in cells
     assert len(page.data["styles"]["ids"]) == len(texts)
+
+
+def test_the_pages_own_command_gives_equal_tables(job, browser, tmp_path, monkeypatch):
+    texts = library(texts=3, words=600)
+    labels = "path,author\n" + "".join(f"{path},Dr {path[0]}\n" for path in texts)
+    write(tmp_path / "it's mine", texts)
+    write(tmp_path, {"labels.csv": labels, "letter.txt": prose("Cole", "letter"), "names.txt": "she\n"})
+    monkeypatch.chdir(tmp_path)
+    options = "--labels labels.csv --questioned letter.txt --authors 'Dr A,Dr C' --closed --method whitened"
+    settings = "--set markers.exclude=names.txt --set seed=7 --set verdicts.threshold=0.6"
+    assert job("it's mine", "first", *shlex.split(f"{options} {settings}")) == 0
+
+    with opened(browser, write_report("first")) as page:
+        assert "the settings give a relative path: names.txt" in page.inner_text("#repeat")
+        assert "was given with --closed, and is not a finding" in page.inner_text("#verdict")
+        (tmp_path / "run.toml").write_bytes(saved(page, page.get_by_text("Save run.toml")))
+        program, *arguments = shlex.split(page.locator("#repeat pre").first.inner_text())
+    with pytest.raises(SystemExit) as stopped:
+        main(arguments)
+    assert (program, stopped.value.code) == ("stylo-spark", 0)
+    first, again = (tables(out, SCHEMAS.keys() - {"runs"}) for out in ("first", "OUT"))
+    assert len(first["verdicts"]) == 13 and first == again

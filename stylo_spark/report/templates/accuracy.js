@@ -33,7 +33,8 @@ function showLabelled() {
   if (report.answers.judged) columns.push(chanceColumn);
   const rows = texts.filter((text) => text.label != null);
   rows.sort((a, b) => (a.label === a.best) - (b.label === b.best) || collator.compare(a.id, b.id));
-  showTable("labelled-table", columns, { rows, note });
+  const kinds = report.answers.judged ? [EVERY_ROW, ...NAMED_OR_NOT, ["Suspect labels", isSuspect]] : undefined;
+  showTable("labelled-table", columns, { rows, note, kinds });
 }
 
 function showMethods(words) {
@@ -50,8 +51,27 @@ function showMethods(words) {
   );
 }
 
+// The authors most often mistaken, with the rest as one guess.
+function worstOf({ authors, cells }, most) {
+  const errors = new Map(authors.map((author) => [author, 0]));
+  cells.forEach(([truth, guess, n]) => errors.set(truth, errors.get(truth) + (truth === guess ? 0 : n)));
+  const kept = new Set(authors.toSorted((a, b) => errors.get(b) - errors.get(a)).slice(0, most));
+  const folded = [...kept].flatMap((author) => {
+    const own = cells.filter(([truth]) => truth === author);
+    const elsewhere = own.reduce((sum, [, guess, n]) => sum + (kept.has(guess) ? 0 : n), 0);
+    return [...own.filter(([, guess]) => kept.has(guess)), ...(elsewhere ? [[author, null, elsewhere]] : [])];
+  });
+  return { authors: authors.filter((author) => kept.has(author)), cells: folded };
+}
+
 // Drawn as bars, since a heatmap would be saved as pixels.
-function confusionChart({ authors, cells }, width, saving) {
+function confusionChart(whole, width, saving) {
+  const legible = Math.max(2, Math.floor((width - 170) / (narrow(width) ? 16 : 12)) - 1);
+  const { authors, cells } = worstOf(whole, saving || printing ? Infinity : legible);
+  if (!saving) {
+    const note = `This window has room for the ${authors.length} most often mistaken. The saved figure has ${whole.authors.length}.`;
+    byId("confusion-note").textContent = authors.length < whole.authors.length ? note : "";
+  }
   const others = cells.some(([, guess]) => guess == null);
   const guesses = others ? [...authors, "Anyone else"] : authors;
   const totals = new Map(authors.map((author) => [author, 0]));

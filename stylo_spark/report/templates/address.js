@@ -33,6 +33,8 @@ function followAddress() {
   }
   const [section] = given.keys();
   if (!byId(section)) return;
+  // The keyboard goes on from where the reader is taken.
+  Object.assign(byId(section), { tabIndex: -1 }).focus({ preventScroll: true });
   byId(section).scrollIntoView();
   remember(section);
 }

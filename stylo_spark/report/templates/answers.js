@@ -2,23 +2,30 @@
 
 const reasonColumn = (title, value) => column(title, value, (reason) => (reason ? quiet(sentence(reason)) : ""), "prose");
 
-// Beside "Not named", a bare figure would read as doubt about the refusal, so it says whose chance it is.
-const chanceColumn = column("Chance of authorship", "probability", (probability, { author, best }) => [
+// Beside "Declined", a bare figure would read as doubt about the refusal, so it says whose chance it is.
+const chanceColumn = meterColumn("Chance of authorship", "probability", (probability, { author, best }) => [
   meter(probability, colourOf(author)),
   ...(author == null && probability != null ? [" ", quiet("for ", element("bdi", {}, best))] : []),
 ]);
 
+const isNamed = ({ author }) => author != null;
+const isSuspect = ({ author, label }) => author != null && label != null && author !== label;
+const NAMED_OR_NOT = [["Named", isNamed], ["Declined", (row) => !isNamed(row)]];
+const namedFirst = (a, b) => isNamed(b) - isNamed(a) || collator.compare(a.id, b.id);
+const verdictOf = (author, best) => author ?? (best == null ? "Declined" : `Declined; nearest is ${best}`);
+
 function showAnswers() {
-  const { answers, coauthors, hands } = report;
+  const { answers, checks, coauthors, hands } = report;
   const named = ([id, author, best, probability, reason, closed, texts]) => ({ id, author, best, probability, reason, closed, texts });
-  const [rows, works] = [answers.rows.map(named), answers.works.rows.map(named)];
-  if (!answers.note) rows.sort((a, b) => collator.compare(a.id, b.id));
-  const declined = (row) => quiet("Not named", row.best == null || row.probability != null ? "" : ["; nearest is ", element("bdi", {}, row.best)]);
+  const [rows, works] = [answers, answers.works].map((each) => each.rows.map(named).sort(namedFirst));
+  const suspects = checks.suspects.rows.map(([id, label, author, probability]) => ({ id, label, author, probability }));
+  const labelled = ({ label }) => label != null && quiet("; labelled ", element("bdi", {}, label));
+  const declined = (row) => quiet("Declined", row.best == null || row.probability != null ? "" : ["; nearest is ", element("bdi", {}, row.best)]);
   const verdicts = [
     column(
       "Author",
-      (row) => row.author ?? (row.best == null ? "Not named" : `Not named; nearest is ${row.best}`),
-      (_, row) => (row.author == null ? declined(row) : authorName(row.author)),
+      (row) => verdictOf(row.author, row.best),
+      (_, row) => (row.author == null ? declined(row) : [authorName(row.author), labelled(row)]),
       "name",
     ),
     chanceColumn,
@@ -28,14 +35,20 @@ function showAnswers() {
     verdicts.push(reasonColumn("Why no one is named", "reason"));
   }
   const columns = answers.judged ? verdicts : [authorColumn("Nearest author", "best")];
-  showTable("answers-table", [textColumn("Text", "id"), ...columns], { rows, note: answers.note });
-  showTable("works-table", [plainColumn("Work", "id"), numberColumn("Texts", "texts"), ...verdicts], { rows: works, note: answers.works.note });
+  const questioned = [["Questioned texts", () => true], ...NAMED_OR_NOT].map(([name, test]) => [name, (row) => !isSuspect(row) && test(row)]);
+  const kinds = answers.judged ? [...questioned, ["Suspect labels", isSuspect]] : undefined;
+  showTable("answers-table", [textColumn("Text", "id"), ...columns], { rows: [...rows, ...suspects], note: answers.note, kinds });
+  showTable("works-table", [plainColumn("Work", "id"), numberColumn("Texts", "texts"), ...verdicts], {
+    rows: works,
+    note: answers.works.note,
+    kinds: [EVERY_ROW, ...NAMED_OR_NOT],
+  });
 
   if (hands) {
     const columns = [
       column("Text", 0, (id) => dividedLink(id, BY_HANDS), "name"),
       numberColumn(hands.given ? "Hands, as given" : "Hands", 1),
-      column("Chance of more than one", 2, (probability) => meter(probability, COLOURS[0])),
+      meterColumn("Chance of more than one", 2, (probability) => meter(probability, COLOURS[0])),
     ];
     showTable("hands-table", hands.counts.rows.some((row) => row[3]) ? [...columns, reasonColumn("Note", 3)] : columns, hands.counts);
   }
@@ -47,7 +60,7 @@ function showAnswers() {
     [
       column("Text", 0, (id) => dividedLink(id), "name"),
       column("Author", 1, (author, [id]) => authorName(author, colour(id, author)), "name"),
-      column("Share of the words", 2, (share, [id, author]) => meter(share, colour(id, author), percent(share))),
+      meterColumn("Share of the words", 2, (share, [id, author]) => meter(share, colour(id, author), percent(share))),
       numberColumn("Probably at least", 3, percent),
       numberColumn("Probably at most", 4, percent),
     ],

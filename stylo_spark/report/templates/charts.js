@@ -56,14 +56,17 @@ const rowAxis = (names, letters, more = {}) =>
     ...more,
   });
 
-const lettersBeside = (width, saving) => (saving ? 60 : lettersIn(0.33 * width));
+const lettersBeside = (width, saving) => (saving ? Infinity : lettersIn(0.33 * width));
+
+// A saved figure cannot be hovered over, so it grows until so many of its longest name fit side by side.
+const roomFor = (names, abreast = 2) => Math.ceil(250 + 1.1 * abreast * Math.max(0, ...names.map((name) => widthOf(name))));
 
 const LEGEND = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", bgcolor: "rgba(0,0,0,0)" };
 
 // A key above the figure, in as many columns as fit, with the height that it will take.
 function keyFor(names, width, saving) {
   const size = narrow(width) ? 10 : 12;
-  const letters = saving ? 100 : narrow(width) ? 16 : names.length > 10 ? 24 : 40;
+  const letters = saving ? Infinity : narrow(width) ? 16 : names.length > 10 ? 24 : 40;
   const shown = names.map((name) => shorten(name, letters));
   // Plotly puts a mark of 40 pixels before each name.
   const columns = Math.max(1, Math.floor((width - 10) / (50 + Math.max(...shown.map((name) => widthOf(name, size))))));
@@ -109,7 +112,7 @@ function showEstimates(id, estimates, title) {
     xaxis: percentAxis(title),
     yaxis: rowAxis(estimates.map(({ name }) => name), lettersBeside(width, saving)),
     annotations,
-  }]);
+  }], { savedWidth: roomFor(estimates.map(({ name }) => name)) });
 }
 
 const range = (low, high) => `${percent(low)} to ${percent(high)}`;

@@ -4,8 +4,8 @@ function showChecks() {
   const { suspects, duplicates, shared, notices, rejects, changes } = report.checks;
   const text = textColumn("Text", 0);
   const labelled = authorColumn("Labelled", 1, "No label");
-  const sureness = column("Chance of authorship", 3, (probability, row) => meter(probability, colourOf(row[2])));
-  const verdict = (title, named, best) => plainColumn(title, (row) => row[named] ?? (row[best] && `Not named; nearest is ${row[best]}`));
+  const sureness = meterColumn("Chance of authorship", 3, (probability, row) => meter(probability, colourOf(row[2])));
+  const verdict = (title, named, best) => plainColumn(title, (row) => row[best] && verdictOf(row[named], row[best]));
   showTable("suspects-table", [text, labelled, authorColumn("Reads like", 2), sureness], suspects);
   showTable("duplicates-table", [text, labelled, textColumn("Copy of", 2)], duplicates);
   showTable("shared-table", [text, labelled, numberColumn("Words left out", 2), numberColumn("Words counted", 3)], shared);

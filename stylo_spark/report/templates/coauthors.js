@@ -100,6 +100,7 @@ function showStrip(text, method, colour) {
     mode: "markers",
     x: text.words.map((words, i) => edges[i] + words / 2),
     y: text.words.map(() => 0.5),
+    customdata: text.words.map((_, i) => i),
     marker: { opacity: 0 },
     showlegend: false,
     hovertext: text.paragraphs.map((prose, i) =>
@@ -117,6 +118,7 @@ function showStrip(text, method, colour) {
     x: stretches.map(([first, last]) => (first + last) / 2),
     width: stretches.map(([first, last]) => last - first),
     y: stretches.map(([, , , score]) => score),
+    customdata: stretches.map(([first, last]) => edges.findLastIndex((edge) => edge <= (first + last) / 2)),
     marker: { color: stretches.map(([, , author]) => colour(author)), line: { width: 0 } },
     showlegend: false,
     hovertext: stretches.map(([first, last, author, score]) => hover(`Words ${number(first + 1)} to ${number(last)}`, `${author} leads by ${score}`)),
@@ -138,8 +140,12 @@ function showStrip(text, method, colour) {
     };
     return [[...layers.map((layer, i) => ({ ...layer, name: key.names[i] })), targets, ...(floor ? [rolling] : [])], layout];
   };
-  const onClick = (point) => visitParagraph(point.data.type === "bar" ? edges.findLastIndex((edge) => edge <= point.x) : point.pointIndex);
-  showChart("strip-figure", build, { subject: text, onClick });
+  showChart("strip-figure", build, {
+    subject: text,
+    stops: text.words.map((_, i) => `Paragraph ${i}: ${text.calls[method]?.[i]?.[0] ?? "undecided"}`),
+    visit: (place) => visitParagraph(place).focus({ preventScroll: true }),
+    savedWidth: roomFor(columns.map(([author]) => author), 1),
+  });
 }
 
 function showHistogram(votes, place, colour) {
@@ -160,11 +166,12 @@ function showHistogram(votes, place, colour) {
     ),
   };
   const end = (x, xanchor, text) => ({ x, xanchor, text, xref: "paper", yref: "paper", y: 1, yanchor: "bottom", showarrow: false });
-  showChart("histogram-figure", (width) => [[bars], {
+  const fitted = (name, width, saving) => label(name, saving ? Infinity : lettersIn(0.3 * width));
+  showChart("histogram-figure", (width, saving) => [[bars], {
     height: 320,
     margin: { l: 10, r: 30, t: 30, b: 50 },
-    xaxis: percentAxis(`Share of the votes for ${label(author, lettersIn(0.3 * width))}`, { dtick: narrow(width) ? 0.25 : 0.1, showgrid: false }),
+    xaxis: percentAxis(`Share of the votes for ${fitted(author, width, saving)}`, { dtick: narrow(width) ? 0.25 : 0.1, showgrid: false }),
     yaxis: axis("Paragraphs", { tickformat: ",d", ...(Math.max(...counts) < 6 && { dtick: 1 }) }),
-    annotations: [end(0, "left", `← ${label(rival ?? "Someone else", lettersIn(0.3 * width))}`), end(1, "right", `${label(author, lettersIn(0.3 * width))} →`)],
-  }]);
+    annotations: [end(0, "left", `← ${fitted(rival ?? "Someone else", width, saving)}`), end(1, "right", `${fitted(author, width, saving)} →`)],
+  }], { savedWidth: roomFor([author, rival ?? ""]) });
 }

@@ -12,14 +12,16 @@ const zoomable = (layout = {}) => ["xaxis", "yaxis"].filter((name) => layout[nam
 const zoomOf = (plot) => zoomable(plot.layout).map((name) => [name, [...plot.layout[name].range]]);
 
 // `build(width, saving)` gives [traces, layout]. The zoom is kept for as long as the subject is the same.
-function showChart(id, build, { subject, onClick, onLegendClick } = {}) {
+// `stops` names what the reader can go to with `visit(stop)`. A mark's `customdata` is its stop's number.
+function showChart(id, build, options = {}) {
   if (!charts.has(id)) {
-    const tools = element("div", { className: "tools" }, saveButton("Save as SVG", () => saveChart(id)));
+    const tools = element("div", { className: "tools" }, element("span", { role: "status" }), saveButton("Save as SVG", () => saveChart(id)));
     byId(id).append(element("div", { className: "frame" }, element("div", { className: "plot" })), tools);
     resizing.observe(byId(id).firstChild);
   }
-  const same = charts.get(id)?.subject === subject;
-  charts.set(id, { build, subject, onClick, onLegendClick });
+  const same = charts.get(id)?.subject === options.subject;
+  charts.set(id, { build, ...options });
+  if (options.stops) followKeys(id, options);
   drawChart(id, same ? zoomOf(plotOf(id)) : []);
 }
 
@@ -52,7 +54,7 @@ function drawChart(id, zoom = zoomOf(plotOf(id))) {
   const narrowed = zoom.filter(([name, range]) => String(range) !== String(plot.layout[name].range));
   if (narrowed.length) Plotly.relayout(plot, Object.fromEntries(narrowed.map(([name, range]) => [`${name}.range`, range])));
   if (chart.onLegendClick) plot.on("plotly_legendclick", ({ curveNumber }) => (setTimeout(chart.onLegendClick, 0, curveNumber), false));
-  if (chart.onClick) onSingleClick(plot, chart.onClick);
+  if (chart.visit) onSingleClick(plot, ({ customdata }) => chart.visit(customdata));
 }
 
 // A click may scroll the page away, so it waits to see whether it is half of a double click.
@@ -74,6 +76,15 @@ function onSingleClick(plot, action) {
   });
 }
 
+// Shows a stop's label, as the mouse would.
+function pointOut(id, stop) {
+  const plot = plotOf(id);
+  const curveNumber = plot.data.findIndex(({ customdata }) => customdata?.includes(stop));
+  if (curveNumber < 0) return Plotly.Fx.unhover(plot);
+  const { customdata, xaxis = "x", yaxis = "y" } = plot.data[curveNumber];
+  Plotly.Fx.hover(plot, [{ curveNumber, pointNumber: customdata.indexOf(stop) }], xaxis + yaxis);
+}
+
 function fitChart(id) {
   if (charts.get(id).width !== widthFor(id)) drawChart(id);
 }
@@ -81,7 +92,7 @@ const resizing = new ResizeObserver((frames) => requestAnimationFrame(() => fram
 onPrinting(() => [...charts.keys()].forEach(fitChart));
 
 async function saveChart(id) {
-  const figure = specify(id, SAVED_WIDTH, true);
+  const figure = specify(id, Math.max(SAVED_WIDTH, charts.get(id).savedWidth ?? 0), true);
   for (const [name, range] of zoomOf(plotOf(id))) figure.layout[name].range = range;
   const url = await Plotly.toImage({ ...figure, config: CONFIG }, { format: "svg", width: figure.layout.width, height: figure.layout.height });
   save(`${id.replace(/-figure$/, "")}.svg`, "image/svg+xml", decodeURIComponent(url.slice(url.indexOf(",") + 1)));

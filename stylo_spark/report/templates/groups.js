@@ -21,7 +21,7 @@ function showGroups() {
     [
       column("Group", "group", name, "group"),
       numberColumn("Texts", "size"),
-      column("Support", "support", (support, { group }) => meter(support, colourOf(group), percent(support))),
+      meterColumn("Support", "support", (support, { group }) => meter(support, colourOf(group), percent(support))),
       column("Members", (row) => row.members.join("; "), members, "name"),
     ],
     { rows: [...groups.values()], note },

@@ -21,7 +21,7 @@ function pick(owner, wanted = !picked.has(owner)) {
   if (owner == null) return;
   wanted ? picked.add(owner) : picked.delete(owner);
   const button = (each) =>
-    element("button", { type: "button", title: "Put back", onclick: () => pick(each) }, authorName(nameOf(each), colourOf(each)), " ×");
+    element("button", { type: "button", title: "Put back", onclick: () => (pick(each), byId("map-choice").focus()) }, authorName(nameOf(each), colourOf(each)), " ×");
   byId("map-picked").replaceChildren(...[...picked].map(button));
   showMap();
 }
@@ -34,6 +34,7 @@ function visitOwner(owner) {
 function showMap() {
   const { ids, owners, x, y, authors, shares } = report.styles;
   const textsOf = (test) => ids.map((_, i) => i).filter((i) => test(owners[i]));
+  const fromLeft = ids.map((_, i) => i).sort((i, j) => x[i] - x[j]);
   const first = distinct(owners);
   const keyed = authors.filter((owner) => first.has(owner) || picked.has(owner));
   const size = authors.length >= CROWDED_FROM ? 7 : 9;
@@ -62,8 +63,8 @@ function showMap() {
       mode: "markers",
       x: texts.map((i) => x[i]),
       y: texts.map((i) => y[i]),
-      customdata: texts,
-      hovertext: texts.map((i) => hover(ids[i], ownerNote(owners[i]), !detailed.has(ids[i]) && "Not among the texts in detail")),
+      customdata: texts.map((i) => fromLeft.indexOf(i)),
+      hovertext: texts.map((i) => hover(ids[i], ownerNote(owners[i]))),
       marker: { line: { width: marker.symbol?.endsWith("-open") ? 1.5 : 0 }, ...marker },
     }));
     const layout = {
@@ -74,21 +75,26 @@ function showMap() {
       margin: { l: 40, r: 10, t: key.height, b: 40 },
       xaxis: side("First", x, shares[0]),
       yaxis: side("Second", y, shares[1]),
-      annotations: layers.filter(({ owner }) => picked.has(owner)).map(pointerTo),
+      annotations: layers.filter(({ owner }) => picked.has(owner)).map((layer, place) => pointerTo(layer, place, saving)),
     };
     return [traces, layout];
   };
-  showChart("map-figure", build, { onClick: (point) => visitText(ids[point.customdata]), onLegendClick: (place) => pick(layers[place].owner) });
+  showChart("map-figure", build, {
+    stops: fromLeft.map((i) => `${ids[i]}: ${ownerNote(owners[i])}`),
+    visit: (stop) => visitText(ids[fromLeft[stop]]),
+    onLegendClick: (place) => pick(layers[place].owner),
+    savedWidth: roomFor(layers.map(({ name }) => name), picked.size ? 2 : 1),
+  });
 }
 
 // The name is tied by a line to the most central of its owner's own marks, so it cannot pass for a neighbour's.
-function pointerTo({ name, texts }, place) {
+function pointerTo({ name, texts }, place, saving) {
   const { x, y } = report.styles;
   const apart = texts.map((i) => texts.reduce((sum, j) => sum + Math.hypot(x[i] - x[j], y[i] - y[j]), 0));
   const central = texts[apart.indexOf(Math.min(...apart))];
   const inwards = x[central] > (Math.min(...x) + Math.max(...x)) / 2 ? -1 : 1;
   return {
-    x: x[central], y: y[central], text: label(name, 22), xanchor: inwards > 0 ? "left" : "right", ax: 22 * inwards, ay: place % 2 ? 20 : -20,
+    x: x[central], y: y[central], text: label(name, saving ? Infinity : 22), xanchor: inwards > 0 ? "left" : "right", ax: 22 * inwards, ay: place % 2 ? 20 : -20,
     arrowhead: 0, arrowwidth: 1, standoff: 4, font: { size: 12 }, bgcolor: "rgba(255,255,255,0.85)",
   };
 }

@@ -82,10 +82,16 @@ function meter(share, colour, label = chance(share)) {
 
 const searchable = (text) => text.normalize("NFD").replace(/\p{Diacritic}/gu, "").toLowerCase();
 
-// A test for searchable text that has all of the typed words, in any order.
-function matching(typed) {
-  const words = searchable(typed).split(/\s+/);
-  return (text) => words.every((word) => text.includes(word));
+// The items whose text has the typed phrase in whole words, so that "Group 1" is not "Group 12".
+// Failing that, those whose text has each word somewhere.
+function matching(items, textOf, typed) {
+  const words = searchable(typed).match(/\S+/g);
+  if (!words) return [...items];
+  const escaped = words.join(" ").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const phrase = new RegExp(`(?<![\\p{L}\\p{N}])${escaped}(?![\\p{L}\\p{N}])`, "u");
+  const loose = items.filter((item) => words.every((word) => textOf(item).includes(word)));
+  const exact = loose.filter((item) => phrase.test(textOf(item)));
+  return exact.length ? exact : loose;
 }
 
 // Options are [value, label]. With only one there is nothing to choose, and nothing is shown.

@@ -1,6 +1,6 @@
 // Each questioned text's nearest author under every method and setting.
 
-const [MOST_COLUMNS, NAMED_RIVALS] = [40, 3];
+const [MOST_COLUMNS, NAMED_RIVALS] = [narrow(innerWidth) ? 12 : 40, 3];
 
 function settingName([method, words, culling]) {
   return words == null ? method : `${method}, ${number(words)} words${culling ? `, culled ${percent(culling)}` : ""}`;
@@ -16,7 +16,7 @@ function showRobustness() {
     return { id, authors, author, share: agreeing / settings.length, others: named + more };
   });
   const byName = (a, b) => collator.compare(a.id, b.id);
-  const agreement = column("Settings that agree", "share", (share, row) => meter(share, colourOf(row.author), percent(share)));
+  const agreement = meterColumn("Settings that agree", "share", (share, row) => meter(share, colourOf(row.author), percent(share)));
   const columns = [textColumn("Text", "id"), authorColumn("Most often nearest", "author"), agreement, plainColumn("Also nearest (how often)", "others")];
   // The Deltas' many settings would outvote the method that is most trusted.
   const [first, words] = settings[0];
@@ -53,6 +53,7 @@ function showSettings(settings, texts) {
       mode: "markers",
       x: own.map(({ x }) => x),
       y: own.map(({ y }) => y),
+      customdata: own.map(({ x }) => x),
       marker: { ...mark, size: Math.min(size - 1, 0.8 * step) },
       hovertext: own.map(({ id, author, y }) => hover(id, settingName(settings[y]), `Nearest: ${author}`)),
     }));
@@ -68,5 +69,9 @@ function showSettings(settings, texts) {
     };
     return [traces, layout];
   };
-  showChart("robustness-figure", build, { onClick: ({ x }) => visitText(texts[x].id) });
+  showChart("robustness-figure", build, {
+    stops: texts.map(({ id }) => id),
+    visit: (x) => visitText(texts[x].id),
+    savedWidth: roomFor(layers.map(({ name }) => name), 1),
+  });
 }

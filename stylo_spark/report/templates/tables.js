@@ -3,6 +3,7 @@
 const PAGE_ROWS = 20;
 const FILTER_FROM_ROWS = 11;
 const STACKED_FROM_COLUMNS = 4; // on a phone
+const EVERY_ROW = ["All", () => true];
 const tableDrawers = new Map();
 onPrinting(() => tableDrawers.forEach((draw) => draw()));
 
@@ -13,6 +14,7 @@ const column = (title, value, show, className = "") => {
 };
 const plainColumn = (title, value) => column(title, value, (text) => text ?? "", "name");
 const numberColumn = (title, value, show = number) => column(title, value, show, "number");
+const meterColumn = (title, value, show) => ({ ...column(title, value, show), firstDirection: -1 });
 const textColumn = (title, value) => column(title, value, textLink, "name");
 const authorColumn = (title, value, none = "") =>
   column(title, value, (author) => (author == null ? quiet(none) : authorName(author)), "name");
@@ -24,7 +26,8 @@ function cell(tag, { title, className }, content) {
   return node;
 }
 
-function showTable(id, columns, { rows, note }) {
+// `kinds` are [name, test]: the sets of rows that the reader can choose among. The first is shown at first.
+function showTable(id, columns, { rows, note, kinds = [EVERY_ROW] }) {
   if (!byId(id)) return;
   const state = { page: 0, sorted: null, direction: 1 };
   const body = element("tbody");
@@ -35,17 +38,22 @@ function showTable(id, columns, { rows, note }) {
   };
   const filter = element("input", {
     type: "search",
-    className: "filter",
     placeholder: "Filter rows",
     ariaLabel: "Filter rows",
     hidden: rows.length < FILTER_FROM_ROWS,
     oninput: update(() => (state.page = 0)),
   });
-  const back = element("button", { type: "button", onclick: update(() => state.page--) }, "Previous");
-  const next = element("button", { type: "button", onclick: update(() => state.page++) }, "Next");
+  const sets = kinds.map(([, test]) => rows.filter(test));
+  const options = kinds.map(([name], i) => new Option(`${name} (${number(sets[i].length)})`, i));
+  const kind = element("select", { onchange: update(() => (state.page = 0)) }, options);
+  const choice = element("label", { hidden: sets.every((set) => !set.length || set.length === rows.length) }, "Show", kind);
+  // Not `disabled`, which would throw the keyboard's focus off the button.
+  const turner = (name, pages) =>
+    element("button", { type: "button", onclick: ({ target }) => target.ariaDisabled !== "true" && update(() => (state.page += pages))() }, name);
+  const [back, next] = [turner("Previous", -1), turner("Next", 1)];
   const heads = columns.map((each) => {
     const onclick = update(() =>
-      Object.assign(state, { page: 0, direction: state.sorted === each ? -state.direction : 1, sorted: each }),
+      Object.assign(state, { page: 0, direction: state.sorted === each ? -state.direction : (each.firstDirection ?? 1), sorted: each }),
     );
     const button = element("button", { type: "button", onclick }, each.title);
     return cell("th", each, button);
@@ -56,13 +64,18 @@ function showTable(id, columns, { rows, note }) {
       const content = element("div", {}, each.show(row));
       return cell("td", each, content.textContent && content);
     });
-  // The filter reads what is shown, and not the numbers behind it.
-  let words;
+  // The filter reads what is shown and the row's kind, and not the numbers behind them.
+  const words = new Map();
+  function wordsOf(row) {
+    if (!words.has(row)) {
+      const names = kinds.slice(1).filter(([, test]) => test(row)).map(([name]) => name);
+      words.set(row, searchable([...cells(row).map((node) => node.textContent), ...names].join("\n")));
+    }
+    return words.get(row);
+  }
 
   function selected() {
-    const wanted = matching(filter.value);
-    if (filter.value) words ??= rows.map((row) => searchable(cells(row).map((node) => node.textContent).join("\n")));
-    const kept = rows.filter((_, i) => !filter.value || wanted(words[i]));
+    const kept = matching(sets[kind.value], wordsOf, filter.value);
     if (!state.sorted) return kept;
     return kept.sort((first, second) => {
       const [a, b] = [first, second].map(state.sorted.value);
@@ -81,12 +94,12 @@ function showTable(id, columns, { rows, note }) {
       head.ariaSort = columns[i] !== state.sorted ? null : state.direction > 0 ? "ascending" : "descending";
     });
     back.hidden = next.hidden = shown.length === kept.length;
-    back.disabled = !start;
-    next.disabled = start + PAGE_ROWS >= kept.length;
+    back.ariaDisabled = !start;
+    next.ariaDisabled = start + PAGE_ROWS >= kept.length;
     if (!back.hidden) {
       status.textContent = `${number(start + 1)}–${number(start + shown.length)} of ${number(kept.length)}`;
     } else {
-      status.textContent = filter.value ? `${kept.length} of ${plural(rows.length, "row")}` : "";
+      status.textContent = filter.value ? `${number(kept.length)} of ${plural(sets[kind.value].length, "row")}` : "";
     }
   }
 
@@ -95,7 +108,7 @@ function showTable(id, columns, { rows, note }) {
   const className = columns.length >= STACKED_FROM_COLUMNS ? "stacked" : "";
   byId(id).replaceChildren(
     note ? element("p", { className: "sampled" }, note) : "",
-    filter,
+    element("div", { className: "controls filters", hidden: choice.hidden && filter.hidden }, choice, filter),
     element("div", { className: "rows" }, element("table", { className }, element("thead", {}, element("tr", {}, heads)), body)),
     element("div", { className: "tools" }, back, next, status, saving),
   );

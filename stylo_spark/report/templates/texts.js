@@ -5,14 +5,15 @@ let chosenText;
 
 const textLink = (id) => (detailed.has(id) ? link(id, "text", id) : (id ?? ""));
 
-function visitText(id) {
-  if (detailed.has(id)) textLink(id).click();
-}
+const visitText = (id) => link(id, "text", id).click();
+
+const KINDS_OF_TEXT = report.answers.judged ? ["Named", "Declined", "Suspect labels", "Labelled"] : ["", "Questioned", "", "Labelled"];
+const kindOf = (text) => (text.label == null ? (isNamed(text) ? 0 : 1) : isSuspect(text) ? 2 : 3);
 
 function showTexts() {
   if (!report.details) return;
   const { texts, methods } = report.details;
-  texts.sort((a, b) => (a.label != null) - (b.label != null) || collator.compare(a.id, b.id));
+  texts.sort((a, b) => kindOf(a) - kindOf(b) || collator.compare(a.id, b.id));
   const choose = () => {
     if (!select.value) return;
     chooseText(texts[select.value].id);
@@ -25,8 +26,9 @@ function showTexts() {
     placeholder: "Find by name or author",
     ariaLabel: "Find a text by name or author",
     hidden: texts.length <= PAGE_ROWS,
-    oninput: () => {
-      listTexts();
+    oninput: ({ inputType }) => {
+      // Rubbing out a name passes through other texts' names.
+      listTexts(inputType?.startsWith("delete") && chosenText);
       choose();
     },
   });
@@ -46,13 +48,15 @@ function showTexts() {
   [asked("text"), texts[0].label != null && suspect, texts[0].id].some(chooseText);
 }
 
-function listTexts() {
-  const wanted = matching(byId("text-search").value);
-  const groups = ["Questioned", "Labelled"].map((name) => element("optgroup", { label: name }));
-  report.details.texts.forEach((text, i) => {
-    if (!wanted(searchable(`${text.id}\n${text.label ?? ""}\n${text.title ?? ""}`))) return;
+function listTexts(kept) {
+  const { texts } = report.details;
+  const wordsOf = ({ id, label, author, title, cluster }) => searchable([id, label ?? author, title, nameOf(cluster)].join("\n"));
+  const wanted = new Set(matching(texts, wordsOf, byId("text-search").value));
+  const groups = KINDS_OF_TEXT.map((name) => element("optgroup", { label: name }));
+  texts.forEach((text, i) => {
+    if (!wanted.has(text) && text !== kept) return;
     const name = text.label == null || text.id.includes(text.label) ? text.id : `${text.id} (${text.label})`;
-    groups[Number(text.label != null)].append(new Option(shorten(name, 90), i));
+    groups[kindOf(text)].append(new Option(shorten(name, 90), i, text === chosenText, text === chosenText));
   });
   const filled = groups.filter((group) => group.firstChild);
   byId("text-choice").replaceChildren(...(filled.length ? filled : [new Option("No text matches", "")]));
@@ -134,7 +138,7 @@ function showComparisons() {
       margin: { l: 10, r: 30, t: 18, b: 50 },
       xaxis: axis(`Distance by ${literal(method)}${method.startsWith("kld") ? ", in bits" : ""}${narrow(width) ? "" : " (smaller is more alike)"}`, { showgrid: false, ticks: "outside", tickcolor: GREY }),
       yaxis: rowAxis(candidates.map(({ author }) => author), lettersBeside(width, saving), { showgrid: true }),
-    }]);
+    }], { savedWidth: roomFor(candidates.map(({ author }) => author)) });
   }
   const rows = (chosenText.neighbours[method] ?? []).map(([id, author, distance], i) => [i + 1, names[id], names[author], distance]);
   byId("neighbours").hidden = !rows.length;
@@ -190,10 +194,10 @@ function showEvidence(text) {
     xaxis3: panel(2, width),
     yaxis: rowAxis(markers, lettersBeside(width, saving) + 4),
     annotations: [
-      ...bars.map(({ heading }, i) => ({ ...note, x: i / 3, y: 1, yanchor: "bottom", yshift: 4, text: `<b>${label(heading, lettersIn(0.19 * width))}</b>` })),
+      ...bars.map(({ heading }, i) => ({ ...note, x: i / 3, y: 1, yanchor: "bottom", yshift: 4, text: `<b>${label(heading, saving ? Infinity : lettersIn(0.19 * width))}</b>` })),
       { ...note, x: 1, xanchor: "right", y: 0, yanchor: "top", yshift: -10, text: "Uses per 1,000 words. Each row has its own scale." },
     ],
-  }]);
+  }], { savedWidth: roomFor([text.best, text.runner_up, ...markers], 4) });
 }
 
 function showOpinions(text) {

@@ -68,6 +68,7 @@ function showTree(id, { leaves, forks }, { ids, owners }) {
       xaxis: "x2",
       x: leaves.map(() => 0),
       y: leaves.map((_, row) => row),
+      customdata: leaves.map((_, row) => row),
       text: shown.map((name) => ` ${literal(name)}`),
       textposition: "middle right",
       textfont: { size },
@@ -86,5 +87,6 @@ function showTree(id, { leaves, forks }, { ids, owners }) {
     };
     return [[branches, supports, tips], layout];
   };
-  showChart(id, build, { onClick: ({ y }) => (ids ? visitText(ids[leaves[y]]) : visitOwner(owners[leaves[y]])) });
+  const visit = (row) => (ids ? visitText(ids[leaves[row]]) : visitOwner(owners[leaves[row]]));
+  showChart(id, build, { stops: names, visit, downwards: true });
 }
