@@ -10,6 +10,7 @@ from stylo_spark.cli.output import print_rows
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import log, plural
 from stylo_spark.report.answers import vouched
+from stylo_spark.report.kinds import kinds
 from stylo_spark.store import files
 from stylo_spark.store.results import Result
 from stylo_spark.store.sql import connect, plain_errors
@@ -36,6 +37,11 @@ SELECT work, texts, {_VERDICT} FROM {vouched("work_verdicts")} WHERE texts > 1 O
 REASONS = """
 SELECT split_part(reason, ':', 1) AS "why not", count(*) AS texts, split_part(reason, ': ', 2) AS meaning
 FROM verdicts WHERE known_author IS NULL AND reason IS NOT NULL GROUP BY ALL ORDER BY texts DESC, 1
+"""
+KINDS = """
+SELECT coalesce(language, '') AS language, texts, coalesce(near, '') AS "most like the texts of",
+    coalesce(lacking, '') AS "candidates with none (up to ten)"
+FROM ({}) ORDER BY texts DESC, 1, 4
 """
 NEAREST = """
 SELECT doc_id AS text, method, c.author AS "nearest author"
@@ -121,6 +127,8 @@ def summarise(result: Result) -> None:
             out.show("Questioned texts (these methods give no verdicts)", NEAREST, "candidates")
         out.show("Questioned works, each with its texts judged together", WORKS, "work_verdicts")
         out.show("The reasons", REASONS)
+        unlike = KINDS.format(kinds(result.settings["verdicts"]["authors"]))
+        out.show("Texts of another kind", unlike, "verdicts", 10)
         out.show("Questioned texts that seem to share a hand", GROUPS, "clusters", 10)
         if not out.show("Labelled texts, each with its whole work held out", ACCURACY):
             print("No held-out accuracy: that needs two candidates, one of them with two works or more.\n")

@@ -1,10 +1,13 @@
 """Who wrote the questioned texts. Defines `answers`, one row a text, which other sections read."""
 
+from collections.abc import Sequence
+
 from stylo_spark.methods.distances.registry import METHODS
+from stylo_spark.report.kinds import kinds
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 
-ANSWERS, AUTHORS_NAMED = 5000, 3
+ANSWERS, KINDS, AUTHORS_NAMED = 5000, 100, 3
 CHANCES = "round(probability, 4), reason, round(closed_probability, 4)"
 
 
@@ -38,7 +41,7 @@ def define_answers(reader: Reader, compared: bool) -> str | None:
     return method
 
 
-def answers(reader: Reader) -> Json:
+def answers(reader: Reader, candidates: Sequence[str]) -> Json:
     """Gathers the section that says who wrote the questioned texts."""
     judged = bool(reader.count("verdicts"))
     questioned = "answers WHERE known_author IS NULL"
@@ -66,6 +69,7 @@ def answers(reader: Reader) -> Json:
             "Questioned works",
             "the surest",
         ),
+        "kinds": reader.listing(kinds(candidates), "texts DESC, 1, 4", KINDS, "Other kinds", "the commonest"),
         "named": sum(n for _, n in tally),
         "leading": leading,
         "other_authors": len(tally) - len(leading),

@@ -47,6 +47,7 @@ def gather(reader: Reader) -> Json:
     done = jobs(reader)
     compared = bool(reader.count("verdicts")) or any(job["command"] in ("run", "evaluate") for job in done)
     method = define_answers(reader, compared)
+    candidates = done[0]["settings"].get("verdicts", {}).get("authors", ())
     (corpus,) = reader.records(
         "SELECT count(*) AS texts, count(DISTINCT author) AS authors, coalesce(sum(words), 0) AS words "
         "FROM documents"
@@ -63,11 +64,11 @@ def gather(reader: Reader) -> Json:
                 f"ORDER BY count(*) DESC, 1 LIMIT {reader.limit(COLOURED_AUTHORS)}"
             )
         ],
-        "answers": answers(reader),
+        "answers": answers(reader, candidates),
         "groups": groups(reader),
         "styles": styles(reader),
         "robustness": robustness(reader),
-        "details": texts(reader, method),  # after the figures, whose texts it must include
+        "details": texts(reader, method, candidates),  # after the figures, whose texts it must include
         "accuracy": accuracy(reader, method),
         "checks": checks(reader),
         "coauthors": coauthors(reader),

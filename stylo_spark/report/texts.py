@@ -1,5 +1,8 @@
 """The case for each text of a sample: its candidates, evidence and nearest texts."""
 
+from collections.abc import Sequence
+
+from stylo_spark.report.kinds import unlike_texts
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 
@@ -8,7 +11,7 @@ TEXTS, QUESTIONED, SUSPECT = 800, 500, 100
 TOP, OTHERS_TOP, MARKERS = 10, 5, 10
 
 
-def texts(reader: Reader, method: str | None) -> Json | None:
+def texts(reader: Reader, method: str | None, candidates: Sequence[str]) -> Json | None:
     """Gathers the candidates, neighbours, votes and evidence of a sample of texts."""
     total = reader.count("answers")
     if not total:
@@ -17,17 +20,19 @@ def texts(reader: Reader, method: str | None) -> Json | None:
     found: dict[str, Json] = {
         row["id"]: row | {"candidates": {}, "neighbours": {}, "votes": {}, "evidence": []}
         for row in reader.records(
-            """SELECT doc_id AS id, known_author AS label, author, best_author AS best, reason, runner_up,
+            f"""SELECT doc_id AS id, known_author AS label, author, best_author AS best, reason, runner_up,
                 round(probability, 4) AS probability,
                 round(closed_probability, 4) AS closed_probability,
                 round(runner_up_probability, 4) AS runner_up_probability,
                 round(stranger_probability, 4) AS stranger_probability, words, duplicate_of, shared_words,
-                left(try(metadata::JSON ->> 'title'), 200) AS title, cluster, size
+                left(try(metadata::JSON ->> 'title'), 200) AS title, cluster, size, unlike.language,
+                unlike.lacking
             FROM (SELECT doc_id, cluster, size FROM clusters WHERE size > 1)
             RIGHT JOIN (
                 SELECT c.*, words, duplicate_of, shared_words, metadata
                 FROM documents JOIN chosen c USING (doc_id)
             ) USING (doc_id)
+            LEFT JOIN {unlike_texts(candidates)} unlike USING (doc_id)
             ORDER BY known_author IS NOT NULL, doc_id"""
         )
     }

@@ -26,6 +26,9 @@ def forum():
     # As earlier releases stored it.
     short = {"reason": "too short: no telling", "probability": 0.999, "closed_probability": 0.999}
     tables["verdicts"][93] |= short
+    for row in tables["documents"]:
+        row["language"] = "en" if row["author"] in ("user3", "user4") else "nl"
+    tables["verdicts"][-1]["reason"] = "another kind of text: add some"
     tables["work_verdicts"] = [short | {"work": "thread", "texts": 2, "best_author": LONG}]
     tables["robustness"] = [
         row | {"doc_id": f"post{n}"} for row in varied()["robustness"][:3] for n in range(45)
@@ -147,6 +150,15 @@ def test_every_name_in_the_tree_has_its_detail(page):
     expect(page.locator("#verdict")).to_contain_text("known50 · ")
 
 
+def test_another_kind_is_described_with_the_candidates_who_lack_it(page):
+    cells = page.locator("#kinds-table td").all_text_contents()
+    assert cells == ["Dutch", "1", LONG, "user3, user4"]
+    page.select_option("#text-choice", label="post44")
+    card = page.inner_text("#verdict")
+    assert "It is in Dutch. Of the labelled texts, it is most like known0 (" in card
+    assert "no text of this kind include user3, user4." in card
+
+
 def test_a_number_of_hands_that_was_given_is_no_finding(page):
     answers = page.inner_text("#answers")
     assert "2 were treated as the work of 2 hands. That number was given with --hands" in answers
@@ -181,6 +193,6 @@ def test_the_terminal_says_the_same(out, capsys):
     summarise_hands(committed(out, "hands"))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert [line.split()[0] for line in lines[3:6]] == NAMED
-    assert {"named wrongly 1 10.0% 1.1%", "declined 80 88.9%"} <= set(lines)
+    assert {"named wrongly 1 10.0% 1.1%", "declined 80 88.9%", f"nl 1 {LONG} user3, user4"} <= set(lines)
     assert not [line for line in lines if "over 99%" in line]
     assert "Hands (their number was given with --hands, and is not a finding)" in lines

@@ -14,6 +14,9 @@ const NAMED_OR_NOT = [["Named", isNamed], ["Declined", (row) => !isNamed(row)]];
 const namedFirst = (a, b) => isNamed(b) - isNamed(a) || collator.compare(a.id, b.id);
 const verdictOf = (author, best) => author ?? (best == null ? "Declined" : `Declined; nearest is ${best}`);
 
+const languageNames = new Intl.DisplayNames("en", { type: "language" });
+const languageName = (code) => code && languageNames.of(code);
+
 function showAnswers() {
   const { answers, checks, coauthors, hands } = report;
   const named = ([id, author, best, probability, reason, closed, texts]) => ({ id, author, best, probability, reason, closed, texts });
@@ -43,6 +46,8 @@ function showAnswers() {
     note: answers.works.note,
     kinds: [EVERY_ROW, ...NAMED_OR_NOT],
   });
+  const about = [plainColumn("Most like the texts of", 2), plainColumn("Candidates with none", 3)];
+  showTable("kinds-table", [plainColumn("Language", ([code]) => languageName(code)), numberColumn("Texts", 1), ...about], answers.kinds);
 
   if (hands) {
     const columns = [

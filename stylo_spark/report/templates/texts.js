@@ -100,6 +100,7 @@ function showVerdict(text) {
   const facts = [text.id, text.title, plural(text.words ?? 0, "word"), text.label == null ? "questioned" : `labelled ${text.label}`];
   const remarks = [
     text.reason && sentence(text.reason),
+    ...(text.reason?.startsWith("another kind") ? kindRemarks(text) : []),
     chances.length && `${text.author == null ? "The chances" : "The alternatives"}: ${chances.join("; ")}.`,
     assumed
       ? "That one of the candidates wrote it was given with --closed, and is not a finding."
@@ -114,6 +115,17 @@ function showVerdict(text) {
     element("p", { className: "lead" }, lead),
     element("p", {}, remarks.filter(Boolean).join(" ")),
   );
+}
+
+// Genres have no names, so the kind is told by the labelled texts that are nearest.
+function kindRemarks({ language, lacking, neighbours }) {
+  const { names } = report.details;
+  const near = (neighbours[report.method] ?? []).filter(([, author]) => names[author] != null).slice(0, 3);
+  return [
+    language && `It is in ${languageName(language)}.`,
+    near.length && `Of the labelled texts, it is most like ${near.map(([id, author]) => `${names[id]} (${names[author]})`).join(", ")}.`,
+    lacking?.length && `The candidates with no text of this kind include ${lacking.join(", ")}.`,
+  ];
 }
 
 function showComparisons() {
