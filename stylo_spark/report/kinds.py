@@ -30,7 +30,7 @@ def kinds(candidates: Sequence[str]) -> str:
     """SQL for the questioned ones by kind, with the authors whose texts are most often the nearest."""
     return f"""
         SELECT language, sum(n)::BIGINT AS texts,
-            array_to_string(list(near ORDER BY n DESC, near)[:{MOST_NEAR}], ', ') AS near,
+            array_to_string(list(near ORDER BY near IS NULL, n DESC, near)[:{MOST_NEAR}], ', ') AS near,
             array_to_string(lacking, ', ') AS lacking
         FROM (
             SELECT language, lacking, near, count(*) AS n FROM {unlike_texts(candidates)} LEFT JOIN (
