@@ -9,6 +9,8 @@ import duckdb
 from stylo_spark.cli.output import print_rows
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import log, plural
+from stylo_spark.report.answers import vouched
+from stylo_spark.report.kinds import kinds
 from stylo_spark.store import files
 from stylo_spark.store.results import Result
 from stylo_spark.store.sql import connect, plain_errors
@@ -25,11 +27,21 @@ _VERDICT = """coalesce(author, '(not named)') AS verdict, coalesce(best_author, 
     chance(probability) AS probability, chance(closed_probability) AS "if a candidate",
     coalesce(split_part(reason, ':', 1), '') AS "why not"
 """
-VERDICTS = f"SELECT doc_id AS text, {_VERDICT} FROM verdicts WHERE known_author IS NULL ORDER BY doc_id"
-WORKS = f"SELECT work, texts, {_VERDICT} FROM work_verdicts WHERE texts > 1 ORDER BY work"
+VERDICTS = f"""
+SELECT doc_id AS text, {_VERDICT} FROM {vouched("verdicts")} WHERE known_author IS NULL
+ORDER BY author IS NULL, doc_id
+"""
+WORKS = f"""
+SELECT work, texts, {_VERDICT} FROM {vouched("work_verdicts")} WHERE texts > 1 ORDER BY author IS NULL, work
+"""
 REASONS = """
 SELECT split_part(reason, ':', 1) AS "why not", count(*) AS texts, split_part(reason, ': ', 2) AS meaning
 FROM verdicts WHERE known_author IS NULL AND reason IS NOT NULL GROUP BY ALL ORDER BY texts DESC, 1
+"""
+KINDS = """
+SELECT coalesce(language, '') AS language, texts, coalesce(near, '') AS "most like the texts of",
+    coalesce(lacking, '') AS "candidates with none (up to ten)"
+FROM ({}) ORDER BY texts DESC, 1, 4
 """
 NEAREST = """
 SELECT doc_id AS text, method, c.author AS "nearest author"
@@ -40,7 +52,11 @@ SELECT method, percent(value) AS "right author", n AS texts FROM metrics
 WHERE task = 'attribution' AND author IS NULL ORDER BY value DESC, method
 """
 HELD_OUT_VERDICTS = """
-SELECT replace(metric, '_', ' ') AS verdict, percent(value) AS share FROM metrics
+SELECT replace(metric, '_', ' ') AS verdict, round(value * n)::BIGINT AS texts,
+    percent(if(metric = 'declined', NULL, value)
+        / nullif(sum(value) FILTER (metric <> 'declined') OVER (), 0)) AS "of those named",
+    percent(value) AS "of all"
+FROM metrics
 WHERE task = 'verdicts' AND author IS NULL AND metric IN ('named_rightly', 'named_wrongly', 'declined')
 ORDER BY metric = 'declined', metric
 """
@@ -111,6 +127,8 @@ def summarise(result: Result) -> None:
             out.show("Questioned texts (these methods give no verdicts)", NEAREST, "candidates")
         out.show("Questioned works, each with its texts judged together", WORKS, "work_verdicts")
         out.show("The reasons", REASONS)
+        unlike = KINDS.format(kinds(result.settings["verdicts"]["authors"]))
+        out.show("Texts of another kind", unlike, "verdicts", 10)
         out.show("Questioned texts that seem to share a hand", GROUPS, "clusters", 10)
         if not out.show("Labelled texts, each with its whole work held out", ACCURACY):
             print("No held-out accuracy: that needs two candidates, one of them with two works or more.\n")

@@ -1,17 +1,27 @@
 """Who wrote the questioned texts. Defines `answers`, one row a text, which other sections read."""
 
+from collections.abc import Sequence
+
 from stylo_spark.methods.distances.registry import METHODS
+from stylo_spark.report.kinds import kinds
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 
-ANSWERS, AUTHORS_NAMED = 5000, 3
+ANSWERS, KINDS, AUTHORS_NAMED = 5000, 100, 3
 CHANCES = "round(probability, 4), reason, round(closed_probability, 4)"
+
+
+def vouched(table: str) -> str:
+    """A table of verdicts, as SQL, without the chances that earlier releases stored for too short texts."""
+    chances = (f"{whose}probability" for whose in ("", "closed_", "runner_up_", "stranger_"))
+    withheld = ", ".join(f"if(reason LIKE 'too short%', NULL, {name}) AS {name}" for name in chances)
+    return f"(SELECT * REPLACE ({withheld}) FROM {table})"
 
 
 def define_answers(reader: Reader, compared: bool) -> str | None:
     """Returns the method that the answers come from. `compared`: a job has compared whole texts."""
     if reader.count("verdicts") or not compared:
-        reader.connection.execute("CREATE OR REPLACE TEMP VIEW answers AS FROM verdicts")
+        reader.connection.execute(f"CREATE OR REPLACE TEMP VIEW answers AS FROM {vouched('verdicts')}")
         judges = (name for name, method in METHODS.items() if method.gives_verdicts)
         return next(judges) if compared else None
     methods = reader.rows("SELECT DISTINCT method FROM candidates") or reader.rows(
@@ -31,7 +41,7 @@ def define_answers(reader: Reader, compared: bool) -> str | None:
     return method
 
 
-def answers(reader: Reader) -> Json:
+def answers(reader: Reader, candidates: Sequence[str]) -> Json:
     """Gathers the section that says who wrote the questioned texts."""
     judged = bool(reader.count("verdicts"))
     questioned = "answers WHERE known_author IS NULL"
@@ -52,12 +62,14 @@ def answers(reader: Reader) -> Json:
         # Another command may have brought labels that these texts never met.
         "labelled": reader.count("answers WHERE known_author IS NOT NULL"),
         "works": reader.listing(
-            f"SELECT work, author, best_author, {CHANCES}, texts FROM work_verdicts WHERE texts > 1",
+            f"SELECT work, author, best_author, {CHANCES}, texts "
+            f"FROM {vouched('work_verdicts')} WHERE texts > 1",
             "probability DESC NULLS LAST, work",
             ANSWERS,
             "Questioned works",
             "the surest",
         ),
+        "kinds": reader.listing(kinds(candidates), "texts DESC, 1, 4", KINDS, "Other kinds", "the commonest"),
         "named": sum(n for _, n in tally),
         "leading": leading,
         "other_authors": len(tally) - len(leading),

@@ -25,10 +25,10 @@ from stylo_spark.report.styles import styles
 from stylo_spark.report.texts import texts
 
 MOST_BYTES = 10_000_000
-SCALES = (1, 0.6, 0.3, 0.1, 0.01, 0.001)
+SCALES = (1, 0.8, 0.6, 0.3, 0.1, 0.01, 0.001)
 SCRIPTS = (
-    "page", "address", "printing", "tables", "charts", "figures", "answers", "groups", "texts", "map",
-    "trees", "robustness", "measures", "accuracy", "checks", "coauthors", "paragraphs", "start",
+    "page", "address", "printing", "tables", "charts", "figures", "keys", "answers", "groups", "texts",
+    "map", "trees", "robustness", "measures", "accuracy", "checks", "coauthors", "paragraphs", "start",
 )  # fmt: skip
 COLOURED_AUTHORS = 64
 
@@ -47,6 +47,7 @@ def gather(reader: Reader) -> Json:
     done = jobs(reader)
     compared = bool(reader.count("verdicts")) or any(job["command"] in ("run", "evaluate") for job in done)
     method = define_answers(reader, compared)
+    candidates = done[0]["settings"].get("verdicts", {}).get("authors", ())
     (corpus,) = reader.records(
         "SELECT count(*) AS texts, count(DISTINCT author) AS authors, coalesce(sum(words), 0) AS words "
         "FROM documents"
@@ -63,15 +64,15 @@ def gather(reader: Reader) -> Json:
                 f"ORDER BY count(*) DESC, 1 LIMIT {reader.limit(COLOURED_AUTHORS)}"
             )
         ],
-        "answers": answers(reader),
+        "answers": answers(reader, candidates),
         "groups": groups(reader),
-        "details": texts(reader, method),
         "styles": styles(reader),
         "robustness": robustness(reader),
+        "details": texts(reader, method, candidates),  # after the figures, whose texts it must include
         "accuracy": accuracy(reader, method),
         "checks": checks(reader),
         "coauthors": coauthors(reader),
-        "hands": hands(reader),
+        "hands": hands(reader, done),
         "omissions": reader.omissions,
     }
 
@@ -96,7 +97,7 @@ def _page_template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(plural=plural, percent=_percent, number="{:,}".format)
+    environment.filters.update(plural=plural, percent=_percent, chance=_chance, number="{:,}".format)
     return environment.from_string(_template("report.html"))
 
 
@@ -122,6 +123,13 @@ def _json(data: Json) -> str:
         finite = json.loads(text, parse_constant=lambda _: None)
         text = json.dumps(finite, ensure_ascii=False, separators=(",", ":"))
     return text.replace("<", "\\u003c")
+
+
+def _chance(probability: float) -> str:
+    """Rounded down and never certain, as in the page's tables."""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{int(100 * probability + 1e-9)}%"
 
 
 def _percent(share: float) -> str:
