@@ -3,53 +3,35 @@
 python benchmarks/confounds.py DATA [threads unlike six_bloggers groups lone disguise]
 """
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from math import comb
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from harness import figure, main, query, write_rows
-from verification import report
+from harness import QUICK, figure, main, query, read_rows, write_rows
+from verification import mail_cases
 
 import stylo_spark
-
-QUICK: dict[str, Any] = {"methods": "whitened", "settings": {"search.queries": "questioned"}}
-
-
-def _rows(path: Path) -> list[dict[str, Any]]:
-    with path.open(encoding="utf-8") as file:
-        return list(map(json.loads, file))
-
-
-def _cases(data: Path, name: str, reference: Path, tenfold: float | None, **limits: float) -> None:
-    cases = data / f"modern/verification/{name}.jsonl"
-    same = {row["id"]: row["same"] for row in _rows(cases)}
-    found = stylo_spark.verify(cases=cases, reference=reference)
-    report(name, found, [same[each.case] for each in found], **limits)
-    strangers = [(each.log10_lr or 0) >= 1 for each in found if not same[each.case]]
-    figure(f"{name}: strangers at a ratio of 10, %", 100 * np.mean(strangers), ceiling=tenfold)
 
 
 def threads(data: Path, work: Path) -> None:
     stylo_spark.run(data / "modern/verification/mail_writers.jsonl", work, **QUICK)
-    _cases(data, "same_thread_5", work, 5, cllr=0.9)
-    _cases(data, "same_thread_1", work, 5, cllr=1.1)
-    _cases(data, "other_thread_5", work, None, cllr=0.75)
-    _cases(data, "other_thread_12", work, None, cllr=0.5)
+    mail_cases(data, "same_thread_5", 5, reference=work, cllr=0.9)
+    mail_cases(data, "same_thread_1", 5, reference=work, cllr=1.1)
+    mail_cases(data, "other_thread_5", None, reference=work, cllr=0.75)
+    mail_cases(data, "other_thread_12", None, reference=work, cllr=0.5)
 
 
 def unlike(data: Path, work: Path) -> None:
     stylo_spark.run(data / "modern/blogs200.jsonl", work, **QUICK)
-    _cases(data, "enron", work, 35)
+    mail_cases(data, "enron", 35, reference=work)
 
 
 def six_bloggers(data: Path, work: Path) -> None:
     """Other bloggers are a fair reference for them."""
-    rows = _rows(data / "modern/blogs200.jsonl")
+    rows = read_rows(data / "modern/blogs200.jsonl")
     names = sorted({row["true_author"] for row in rows})
     six, others = ([row for row in rows if row["true_author"] in each] for each in (names[:6], names[6:100]))
     lent = stylo_spark.run(write_rows(work / "others.jsonl", others), work / "others", **QUICK).out
@@ -61,7 +43,7 @@ def _wrong_names(names: Sequence[str], data: Path, work: Path) -> None:
     for name in names:
         corpus = data / f"modern/{name}.jsonl"
         verdicts = stylo_spark.run(corpus, work / name, **QUICK).table("verdicts").to_pylist()
-        true = {row["id"]: row["true_author"] for row in _rows(corpus) if not row["author"]}
+        true = {row["id"]: row["true_author"] for row in read_rows(corpus) if not row["author"]}
         asked = [row for row in verdicts if row["doc_id"] in true]
         wrong = sum(row["author"] not in (None, true[row["doc_id"]]) for row in asked)
         figure(f"{name}: wrong names, of {len(asked)} texts", wrong, ceiling=3)
@@ -72,7 +54,7 @@ def _wrong_names(names: Sequence[str], data: Path, work: Path) -> None:
 def _grouped_pairs(corpus: Path, out: Path) -> tuple[int, int]:
     """Counts the pairs of texts that share a group: those by one author, and the others."""
     stylo_spark.run(corpus, out, methods="whitened")
-    author = {row["id"]: row["true_author"] for row in _rows(corpus)}
+    author = {row["id"]: row["true_author"] for row in read_rows(corpus)}
     members = query(out, "SELECT cluster, doc_id FROM clusters")
     true = sum(comb(n, 2) for n in Counter((group, author[text]) for group, text in members).values())
     return true, sum(comb(n, 2) for n in Counter(group for group, _ in members).values()) - true

@@ -20,6 +20,7 @@ os.environ.update(
 )
 
 ROOT = Path(__file__).parent.parent
+QUICK: dict[str, Any] = {"methods": "whitened", "settings": {"search.queries": "questioned"}}
 
 
 _missed: list[str] = []
@@ -59,6 +60,11 @@ def query(out: Path, sql: str) -> list[tuple[Any, ...]]:
 def read_csv(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as file:
+        return list(map(json.loads, file))
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, object]]) -> Path:

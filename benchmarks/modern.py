@@ -3,14 +3,13 @@
 python benchmarks/modern.py DATA [blogs50 blogs200 blogs2000 mail200 commits articles] [--no-svm]
 """
 
-import json
 import sys
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import figure, main
+from harness import QUICK, figure, main, read_rows
 
 import stylo_spark
 
@@ -36,10 +35,8 @@ def svm_accuracy(rows: list[dict[str, str]]) -> float:
 
 def attribution(name: str, data: Path, work: Path) -> None:
     corpus = data / f"modern/{name}.jsonl"
-    with corpus.open(encoding="utf-8") as file:
-        rows = list(map(json.loads, file))
-    started = time.perf_counter()
-    result = stylo_spark.run(corpus, work, methods="whitened", settings={"search.queries": "questioned"})
+    rows, started = read_rows(corpus), time.perf_counter()
+    result = stylo_spark.run(corpus, work, **QUICK)
     seconds, verdicts = time.perf_counter() - started, result.table("verdicts").to_pylist()
     by_id = {row["doc_id"]: row for row in verdicts}
     # A text that was rejected counts as wrong.

@@ -64,6 +64,7 @@ class Archive:
         documents = {
             "doc_id": ids, "author": labels, "work": ids, "words": random.integers(300, 900, n),
             "sha256": nothing, "source": ids, "encoding": nothing, "metadata": nothing,
+            "language": nothing, "pool": nothing,
             "duplicate_of": pc.if_else(random.random(n) < 0.01, self.any_of(self.ids, n), None),
             "shared_words": 250 * (random.random(n) < 0.01),
         }  # fmt: skip
@@ -74,10 +75,11 @@ class Archive:
             "runner_up": self.any_of(self.names, n), "runner_up_probability": (1 - probability) / 2,
             "stranger_probability": (1 - probability) / 3, "closed_probability": probability,
             "label_suspect": pc.and_(named, pc.not_equal(best, labels).fill_null(False)),
+            "lacking": nothing,
         }  # fmt: skip
         ranked = {"doc_id": self.ids.take(texts.repeat(TOP)), "rank": np.tile(np.arange(1, TOP + 1), n)}
         evidence = ranked | {"marker": self.any_of(self.markers, n * TOP)}
-        evidence |= {name: pa.nulls(n * TOP) for name in ("best_author", "runner_up", "view")}
+        evidence |= {name: pa.nulls(n * TOP) for name in ("best_author", "runner_up", "view", "subject")}
         evidence |= {
             name: random.random(n * TOP) for name in ("weight", "text_rate", "best_rate", "runner_up_rate")
         }

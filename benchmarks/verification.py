@@ -10,11 +10,12 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from hard_cases import IN_REFERENCE
 from harness import books as gutenberg
-from harness import figure, main, read_csv, write_rows
+from harness import figure, main, read_csv, read_rows, write_rows
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import stylo_spark
@@ -24,7 +25,7 @@ Pair = tuple[str, str, bool]
 PAIRS = 1000
 
 
-def report(name: str, found: Sequence[Verification], truth: Sequence[bool], **limits: float) -> None:
+def report(name: str, found: Sequence[Verification], truth: Sequence[bool], **limits: float | None) -> None:
     """A declined case counts as a ratio of 1."""
     same, scores = np.array(truth), [each.score for each in found]
     ratios = 10 ** np.array([each.log10_lr or 0 for each in found])
@@ -40,11 +41,22 @@ def report(name: str, found: Sequence[Verification], truth: Sequence[bool], **li
     figure(f"{name}: declined, % of {len(found)}", 100 * np.mean([each.log10_lr is None for each in found]))
 
 
-def _pan(data: Path, name: str, reference: Path | None) -> tuple[list[Verification], list[bool]]:
+def mail_cases(
+    data: Path, name: str, tenfold: float | None, cllr: float | None = None, **against: Any
+) -> None:
+    cases = data / f"modern/verification/{name}.jsonl"
+    same = {row["id"]: row["same"] for row in read_rows(cases)}
+    found = stylo_spark.verify(cases=cases, **against)
+    report(name, found, [same[each.case] for each in found], cllr=cllr)
+    strangers = [(each.log10_lr or 0) >= 1 for each in found if not same[each.case]]
+    figure(f"{name}: strangers at a ratio of 10, %", 100 * np.mean(strangers), ceiling=tenfold)
+
+
+def pan_cases(data: Path, name: str, **against: Any) -> tuple[list[Verification], list[bool]]:
     truth = {
         row["case"]: row["same_author"] == "true" for row in read_csv(data / "pan14" / name / "truth.csv")
     }
-    found = stylo_spark.verify(cases=data / "pan14" / name / "cases", reference=reference)
+    found = stylo_spark.verify(cases=data / "pan14" / name / "cases", **against)
     return found, [truth[each.case] for each in found]
 
 
@@ -55,7 +67,7 @@ def pan14(data: Path, work: Path) -> None:
         ("sp_articles", 0.93, 0.68),
     ):
         stylo_spark.run(data / "pan14" / name / "reference", work / name, methods="whitened")
-        report(name, *_pan(data, name, work / name), auc=auc, cllr=cllr)
+        report(name, *pan_cases(data, name, reference=work / name), auc=auc, cllr=cllr)
 
 
 def _pairs(shelves: Mapping[str, list[str]]) -> list[Pair]:
@@ -91,7 +103,7 @@ def books(data: Path, work: Path) -> None:
 
 
 def unlike(data: Path, work: Path) -> None:
-    report("en_essays", *_pan(data, "en_essays", None), cllr=1.03)
+    report("en_essays", *pan_cases(data, "en_essays"), cllr=1.03)
     shelves: dict[str, list[str]] = {}
     for row in read_csv(data / "peps/manifest.csv"):
         if ";" not in row["authors"]:

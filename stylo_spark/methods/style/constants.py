@@ -16,7 +16,7 @@ TRIALS_A_WORK = 2  # how many independent trials the stretches of one work are w
 NAMING_ODDS = 4  # The fit is best where it matters: near these odds for one of all the writers,
 TRUE_SHARE = 0.005  # but true pairs keep at least this share of the trials' weight.
 SUBJECT_RIVALS = 4  # of the strangers, those nearest to a text's subject are taken to share it
-SUBJECT_LIKENESS = 0.5  # Where no trial can show it: the deviations of score that one of overlap explains.
+SUBJECT_LIKENESS = 0.4  # Where no trial can show it: the deviations of score that one of overlap explains.
 
 # Limits
 FEWEST_WORKS = 4  # by authors who have two or more. With fewer, no probability would mean anything.
@@ -24,6 +24,7 @@ FEWEST_WRITERS = 5  # of a reference, which must show by itself how near strange
 ENOUGH_WRITERS = 40  # A corpus of so many borrows nothing from a reference, and a smaller one in proportion.
 USUAL_PAIRS = 0.75  # A reference suits a corpus if it judges this share of its pairs soundly.
 USUAL_DRIFT = 0.96  # Along the damped axes, this share of strangers are near enough to be of the population.
+OTHERS_DRIFT = 0.04  # The same about a few others, as a plain product. Nine fair cases in ten have less.
 MODERN = 0.08  # of the way from the English of 1900 to today's. One pair of old books in thirty is past it.
 GENRE_WORDS = 100  # Genres differ most in the commonest words.
 # Nine books in ten have another by their author within the first gap, and hardly any lacks one within the

@@ -100,7 +100,7 @@ def limited(
         away = np.maximum(away, pairs.drifts.sum(axis=0) / sum(calibrations.whole.spread.drifts))
     language = questioned.language
     shared = known.languages.T[language] if crossed else known.languages[np.arange(len(language)), language]
-    trust = (2 - away).clip(0, 1) * (shared > 0) * (language < known.languages.shape[1] - 1)[down]
+    trust = faded(away) * (shared > 0) * (language < known.languages.shape[1] - 1)[down]
     found = calibrated(pairs, calibrations, population.writers, trust)
     # Two cosines differ by at most 2, so a writer of the text's language comes before any other.
     found.scores -= 2 * (shared == 0)
@@ -119,6 +119,11 @@ def within_genre(
     # Only writers of the text's kind show how near a stranger may come. Each pair of writers is one try.
     doubles = 1 / (1 + writers * (writers - 1) * genres.rivals(questioned, language))
     return replace(found, floors=floors, doubles=found.doubles + (doubles[:, None] if crossed else doubles))
+
+
+def faded(away: F64) -> F64:
+    """Gives the trust in a pair so far from its population: whole up to 1, and none from 2."""
+    return (2 - away).clip(0, 1)
 
 
 def _within(logs: F64, lowest: float, highest: float) -> F64:

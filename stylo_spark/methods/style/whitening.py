@@ -35,6 +35,11 @@ class Whitening:
         factor = np.linalg.cholesky(np.eye(axes.shape[1]) + stored.T @ stored)
         return cls(centre.astype(np.float32), rounded, np.linalg.inv(factor).T.astype(np.float32))
 
+    @classmethod
+    def plain(cls, centre: F32) -> "Whitening":
+        """Only centres."""
+        return cls.of(centre, np.zeros((len(centre), 1), np.float32))
+
     def coordinates(self, texts: Tally) -> F32:
         """Gives u for each text x, such that (x - c)ᵀ P (y - c) = (x - c)·(y - c) - u(x)·u(y)."""
         return times(self.axes.times(texts) - self._centre_along, self.mixing)
