@@ -33,9 +33,9 @@ def wrong_others(data: Path, work: Path) -> None:
     mail_cases(data, "enron", None, others=write_rows(work / "posts.jsonl", list(posts.values())[:12]))
 
 
-def _suspects(corpus: Path, out: Path, **options: Path) -> tuple[set[str], int]:
+def _suspects(corpus: Path, out: Path, labels: Path | None = None) -> tuple[set[str], int]:
     """Gives the flagged texts, and how many labels were tested."""
-    stylo_spark.run(corpus, out, **QUICK, **options)
+    stylo_spark.run(corpus, out, labels=labels, **QUICK)
     ((tested,),) = query(out, "SELECT n FROM metrics WHERE task = 'labels' AND author IS NULL")
     return {text for (text,) in query(out, "SELECT doc_id FROM verdicts WHERE label_suspect")}, tested
 

@@ -1,5 +1,6 @@
 """Settings from a TOML file and from overrides, the methods' own settings included."""
 
+import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -46,6 +47,13 @@ def read_settings(config: str | None = None, *overrides: Mapping[str, Any]) -> S
         given = {name: values[key] for name in options.model_fields if (key := f"{section}.{name}") in values}
         nested[section] = nested.get(section, {}) | _validated(options, given, f"{section}.").model_dump()
     return _validated(Settings, nested)
+
+
+def changed_settings(settings: Mapping[str, Any]) -> list[str]:
+    """Lists the dumped settings that are not the defaults, each as --set takes it."""
+    usual = dict(_flatten(read_settings().model_dump(mode="json")))
+    changed = {key: value for key, value in _flatten(settings) if key in KEYS and value != usual[key]}
+    return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in changed.items()]
 
 
 def _validated(kind: type[Section], values: Mapping[str, Any], prefix: str = "") -> Any:

@@ -20,6 +20,7 @@ def attribute(
 
     from stylo_spark.cli.output import print_rows
     from stylo_spark.configuration import split_names
+    from stylo_spark.methods.answers.verdicts import REASONS, TOO_SHORT
     from stylo_spark.pipelines.attribute import Attributor
 
     models, among = Attributor(out), split_names(authors) if authors else None
@@ -28,6 +29,11 @@ def attribute(
     ]
     rows = pa.Table.from_pylist(list(map(asdict, verdicts)))
     if format == Format.table and len(rows):
+        # The table is for people, who would trust the chance of a text that is too short to be named.
+        withheld = {"probability": None, "closed_probability": None}
+        rows = pa.Table.from_pylist(
+            [row | withheld if row["reason"] == REASONS[TOO_SHORT] else row for row in rows.to_pylist()]
+        )
         rows = rows.select(
             ["doc_id", "words", "best_author", "probability", "closed_probability", "author", "reason"]
         )

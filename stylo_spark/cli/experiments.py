@@ -1,6 +1,6 @@
 """Prints what `evaluate` stored, as the tables of Zhao and Zobel's paper and ours."""
 
-from stylo_spark.cli.summary import Printer, after_commit, printer, show_problems
+from stylo_spark.cli.summary import HELD_OUT_VERDICTS, Printer, after_commit, printer, show_problems
 from stylo_spark.methods.distances.registry import METHODS
 from stylo_spark.store.results import Result
 
@@ -100,6 +100,7 @@ def print_experiments(result: Result) -> None:
         _overall(out, "Nearest author model: right author", "method", by_length("attribution", "accuracy"))
         names = " ".join(f"WHEN {_quoted(metric)} THEN {_quoted(name)}" for metric, name in VERDICTS.items())
         _overall(out, "Verdicts", f"CASE metric {names} END", by_length("verdicts"), "share")
+        out.show("The verdicts on whole texts, among those named", HELD_OUT_VERDICTS)
         shares = {
             name: _cell("percent(value) || ' of ' || n", task="calibration" + end)
             for name, end in LENGTHS.items()

@@ -1,6 +1,7 @@
 """The closing summary of a run, for a person to read."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,9 @@ from stylo_spark.cli.output import print_rows
 from stylo_spark.errors import StyloError
 from stylo_spark.progress import log, plural
 from stylo_spark.report.answers import vouched
-from stylo_spark.report.kinds import kinds
+from stylo_spark.report.checks import SUSPECTS, SUSPECTS_ORDER, UNFIT_LABELS, against_chance
+from stylo_spark.report.kinds import KINDS
+from stylo_spark.report.links import pairs
 from stylo_spark.store import files
 from stylo_spark.store.results import Result
 from stylo_spark.store.sql import connect, plain_errors
@@ -38,10 +41,10 @@ REASONS = """
 SELECT split_part(reason, ':', 1) AS "why not", count(*) AS texts, split_part(reason, ': ', 2) AS meaning
 FROM verdicts WHERE known_author IS NULL AND reason IS NOT NULL GROUP BY ALL ORDER BY texts DESC, 1
 """
-KINDS = """
+OTHER_KINDS = f"""
 SELECT coalesce(language, '') AS language, texts, coalesce(near, '') AS "most like the texts of",
     coalesce(lacking, '') AS "candidates with none (up to ten)"
-FROM ({}) ORDER BY texts DESC, 1, 4
+FROM ({KINDS}) ORDER BY texts DESC, 1, 4
 """
 NEAREST = """
 SELECT doc_id AS text, method, c.author AS "nearest author"
@@ -60,9 +63,14 @@ FROM metrics
 WHERE task = 'verdicts' AND author IS NULL AND metric IN ('named_rightly', 'named_wrongly', 'declined')
 ORDER BY metric = 'declined', metric
 """
-SUSPECTS = """
-SELECT doc_id AS text, known_author AS labelled, author AS "reads like", chance(probability) AS probability
-FROM verdicts WHERE label_suspect ORDER BY verdicts.probability DESC, doc_id
+SUSPECT_LABELS = f"""
+SELECT doc_id AS text, known_author AS labelled, percent(false_alarm) AS "true texts as unlike",
+    coalesce(author, '') AS "reads like", if(author IS NULL, '', chance(probability)) AS chance
+FROM ({SUSPECTS}) ORDER BY {SUSPECTS_ORDER}
+"""
+LINKS = """
+SELECT one AS author, other AS "other author", chance(probability) AS chance, finding
+FROM ({}) ORDER BY probability DESC, 1, 2
 """
 GROUPS = """
 SELECT cluster AS "group", size AS texts, printf('%.2f', support) AS support,
@@ -127,13 +135,15 @@ def summarise(result: Result) -> None:
             out.show("Questioned texts (these methods give no verdicts)", NEAREST, "candidates")
         out.show("Questioned works, each with its texts judged together", WORKS, "work_verdicts")
         out.show("The reasons", REASONS)
-        unlike = KINDS.format(kinds(result.settings["verdicts"]["authors"]))
-        out.show("Texts of another kind", unlike, "verdicts", 10)
+        out.show("Texts of another kind", OTHER_KINDS, "verdicts", 10)
         out.show("Questioned texts that seem to share a hand", GROUPS, "clusters", 10)
         if not out.show("Labelled texts, each with its whole work held out", ACCURACY):
             print("No held-out accuracy: that needs two candidates, one of them with two works or more.\n")
         out.show("Their verdicts", HELD_OUT_VERDICTS)
-        out.show("Labels that look wrong", SUSPECTS, "verdicts")
+        out.show("Labels that look wrong", SUSPECT_LABELS, "verdicts")
+        if by_chance := against_chance(out.connection.sql(UNFIT_LABELS).fetchall()):
+            print(f"{textwrap.fill(by_chance, 100)}\n")
+        out.show("Authors who may be one person", LINKS.format(pairs(result.settings)), "links", 10)
         out.show(
             "Verdicts since the previous run",
             "SELECT change, count(*) AS texts FROM changes GROUP BY 1 ORDER BY 1",

@@ -35,6 +35,9 @@ def verify(
         ),
     ] = None,
     reference: options.Reference = None,
+    report: Annotated[
+        str | None, Option("--report", metavar="FILE", help="Write the case as one HTML page.")
+    ] = None,
     overrides: options.Overrides = None,
     format: options.OutputFormat = Format.table,
 ) -> None:
@@ -46,11 +49,17 @@ def verify(
 
     settings = options.overrides_of(overrides)
     found = stylo_spark.verify(
-        files or (), known or (), cases=cases, reference=reference, others=others or (), settings=settings
+        files or (),
+        known or (),
+        cases=cases,
+        reference=reference,
+        others=others or (),
+        report=report,
+        settings=settings,
     )
     for name, count in Counter(name for each in found for name in each.others_like_known).most_common():
-        cases = f" in {count} of the cases" if len(found) > 1 else ""
-        log.warning(f"{name} reads like the known author{cases}. If it is theirs, take it out of --others")
+        where = f" in {count} of the cases" if len(found) > 1 else ""
+        log.warning(f"{name} reads like the known author{where}. If it is theirs, take it out of --others")
     lists = ("evidence_for", "evidence_against")
     rows = [
         vars(each) | {name: [habit._asdict() for habit in getattr(each, name)] for name in lists}
@@ -74,7 +83,11 @@ def _explain(found: "Verification") -> None:
     if found.known_score_low is not None:
         facts += f" Against the others, each known text scores from {found.known_score_low:.2f} to "
         facts += f"{found.known_score_high:.2f}; the questioned text scores {found.score:.2f}."
-    for paragraph in filter(None, (found.conclusion, facts, f"{found.reference}, was the yardstick.")):
+    if found.false_alarm is not None and found.same_author is False:
+        facts += (
+            f" About {found.false_alarm:.1%} of true authors' texts of this length fit as badly or worse."
+        )
+    for paragraph in filter(None, (found.conclusion, facts, f"{found.reference}, gave the yardstick.")):
         print(f"\n{textwrap.fill(paragraph, 100)}")
     for title, habits in (("For", found.evidence_for), ("Against", found.evidence_against)):
         if habits:

@@ -35,12 +35,12 @@ def spellings(counts: Mapping[str, int]) -> dict[str, str | None]:
     return {name: shown[author_key(name)] or None for name in counts}
 
 
-def named_authors(typed: Sequence[str], authors: Sequence[str]) -> list[str]:
-    """The names that --authors gives, as the corpus spells them."""
+def named_authors(typed: Sequence[str], authors: Sequence[str], option: str = "--authors") -> list[str]:
+    """The names that an option gives, as the corpus spells them."""
     spelled = {author_key(name): name for name in authors}
     for name in typed:
         if author_key(name) not in spelled:
             raise InputError(
-                f"--authors: the corpus has no text by {name!r} alone{did_you_mean(name, authors)}"
+                f"{option}: the corpus has no text by {name!r} alone{did_you_mean(name, authors)}"
             )
     return list(dict.fromkeys(spelled[author_key(name)] for name in typed))

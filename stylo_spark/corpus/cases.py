@@ -4,7 +4,7 @@ import heapq
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stylo_spark.corpus.authors import author_key
@@ -22,13 +22,14 @@ OTHERS_READ = 1000  # texts, of which the other writers are made
 class Other(NamedTuple):
     name: str
     text: str
+    hashes: Sequence[str] = ()  # of the texts as they were read
 
 
 class Case(NamedTuple):
     case: str
     known: Sequence[str]
     questioned: str
-    read: Sequence[tuple[str, str]] = ()  # the name and SHA-256 of each text as it was read, the known last
+    read: Sequence[Text | Reject] = ()  # as they came from the files, the questioned one first
 
 
 def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input) -> Iterator[Case]:
@@ -37,12 +38,12 @@ def named_cases(questioned: Sequence[str], known: Sequence[str], settings: Input
         if files.absolute(path) in map(files.absolute, questioned):
             raise InputError(f"{path} is given both as known and as questioned")
     theirs = list(_read(known, questioned, settings))
-    texts, read = list(map(_text, theirs)), _hashes(theirs)
+    texts = list(map(_text, theirs))
     for path in questioned:
         found = list(read_texts(path, settings))
         for each in found:
             name = f"{path}: {each.doc_id}" if len(found) > 1 and isinstance(each, Text) else path
-            yield Case(files.printable(name), texts, _text(each), [*_hashes([each]), *read])
+            yield Case(files.printable(name), texts, _text(each), [each, *theirs])
 
 
 def other_writers(paths: Sequence[str], exclude: Sequence[str], settings: Input) -> list[Other]:
@@ -56,7 +57,11 @@ def other_writers(paths: Sequence[str], exclude: Sequence[str], settings: Input)
     for text in heapq.nsmallest(OTHERS_READ, found, key=lambda text: content_id(text.text)):
         writers[author_key(text.author) if text.author else content_id(text.text)].append(text)
     return [
-        Other(texts[0].author or texts[0].doc_id, "\n\n".join(text.text for text in texts))
+        Other(
+            texts[0].author or texts[0].doc_id,
+            "\n\n".join(text.text for text in texts),
+            [text.sha256 for text in texts],
+        )
         for texts in writers.values()
     ]
 
@@ -68,10 +73,6 @@ def _read(paths: Sequence[str], exclude: Sequence[str], settings: Input) -> Iter
         for source in find_sources(path, exclude=exclude, settings=settings)
     }
     return (found for source in sources.values() for found in read_source(source, settings))
-
-
-def _hashes(found: Iterable[Text | Reject]) -> list[tuple[str, str]]:
-    return [(each.doc_id, each.sha256) for each in found if isinstance(each, Text)]
 
 
 def listed_cases(path: str, settings: Input) -> Iterator[Case]:

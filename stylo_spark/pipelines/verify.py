@@ -1,6 +1,7 @@
 """Did the author of the known texts write this one? It needs no engine, and stores nothing."""
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice
@@ -8,15 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stylo_spark.configuration import read_settings
+from stylo_spark.configuration import changed_settings, read_settings
 from stylo_spark.corpus.cases import Case, Other, listed_cases, named_cases, other_writers
-from stylo_spark.corpus.records import content_id
+from stylo_spark.corpus.records import Text, content_id
 from stylo_spark.dedup.sides import own_words
 from stylo_spark.errors import InputError
 from stylo_spark.kernels.compiled import NOBODY
 from stylo_spark.markers.counting import Counter, Counts
 from stylo_spark.markers.languages import languages_of
 from stylo_spark.markers.lexicon import Lexicon
+from stylo_spark.markers.streams import Streams
 from stylo_spark.methods.answers.evidence import Habit
 from stylo_spark.methods.answers.verification import (
     FIRST_OTHER,
@@ -29,6 +31,8 @@ from stylo_spark.methods.answers.verification import (
 from stylo_spark.methods.answers.wording import conclusion, strength
 from stylo_spark.methods.style.constants import FEWEST_WRITERS
 from stylo_spark.progress import plural, stage
+from stylo_spark.report import chosen_place
+from stylo_spark.report.case.page import Exhibit, digest_of, write_case
 from stylo_spark.saved.stored import StoredRun
 from stylo_spark.settings import Input
 from stylo_spark.stages.references import NONE, built_in
@@ -80,8 +84,7 @@ class Examined(NamedTuple):
     verification: Verification
     weighing: Weighing
     writers: str  # whom the ratio is against
-    whole: Counts  # These two start with the questioned text.
-    own: Counts
+    versions: tuple[Streams, Streams]  # of the questioned text: whole, and without what it shares
 
 
 class Verifier:
@@ -163,7 +166,10 @@ class Verifier:
             false_alarm=None if np.isnan(found.false_alarm) else found.false_alarm,
             others_like_known=[others[each - FIRST_OTHER].name for each in found.alike],
         )
-        return Examined(verification, found, writers, whole, own)
+        first = np.zeros(1, int)
+        return Examined(
+            verification, found, writers, (self._counter.streams([whole]).take(first), streams.take(first))
+        )
 
     def _usable(self, given: Path | Sequence[str | Other]) -> list[Other]:
         """Keeps the others who have words enough, and the middle of a long text."""
@@ -174,7 +180,7 @@ class Verifier:
         )
         middles = {
             text[max(0, len(text) - OTHERS_CHARACTERS) // 2 :][:OTHERS_CHARACTERS]: name
-            for name, text in named
+            for name, text, _ in named
         }
         long_enough = (
             text
@@ -217,12 +223,14 @@ def verify(
     cases: Path | None = None,
     reference: Path | None = None,
     others: Path | Iterable[Path] = (),
+    report: Path | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> list[Verification]:
     """Judges each `questioned` file against the `known` files and folders, or else each of `cases`.
 
     reference: the OUT of a run on comparable writers. Without it, the built-in English one is used.
     others: files and folders of texts of the same kind by other people. They need no labels.
+    report: where to write the case as one HTML page. There must be one case.
     settings: those of the section `input`, by key, such as {"input.encodings": "cp1250"}.
     """
     asked, theirs, strangers = (
@@ -231,16 +239,63 @@ def verify(
     )
     if not (asked and theirs) if cases is None else asked or theirs:
         raise InputError("give FILE with --known, or else --cases")
-    reading = read_settings(None, settings or {}).input
-    verifier = Verifier(reference, other_writers(strangers, asked + theirs, reading) if strangers else None)
+    read = read_settings(None, settings or {})
+    writers = other_writers(strangers, asked + theirs, read.input) if strangers else None
+    verifier, results = Verifier(reference, writers), []
     found: Iterable[Case] = (
-        named_cases(asked, theirs, reading) if cases is None else listed_cases(os.fspath(cases), reading)
+        named_cases(asked, theirs, read.input)
+        if cases is None
+        else listed_cases(os.fspath(cases), read.input)
     )
-    results = []
+    if report is not None:
+        chosen_place(os.fspath(report))
+        if cases is not None or len(found := list(islice(found, 2))) > 1:
+            raise InputError("--report writes the page of one case: give one questioned text with --known")
     with stage("verify", None) as advance:
         for each in found:
-            results.append(verifier.examine(each).verification)
+            results.append((examined := verifier.examine(each)).verification)
             advance(1)
     if not results:
         raise InputError(f"{cases or ' '.join(asked)} has no cases")
+    if report is not None:
+        given = {
+            "--known": theirs,
+            "--others": strangers,
+            "--reference": [os.fspath(reference)] if reference else [],
+        }
+        given |= {"--set": changed_settings(read.model_dump(mode="json")), "--report": ["case.html"]}
+        options = (word for option, values in given.items() for value in values for word in (option, value))
+        command = shlex.join(["stylo-spark", "verify", *asked, *options])
+        write_case(_exhibit(each, examined, writers or (), command), os.fspath(report))
     return results
+
+
+def _exhibit(case: Case, examined: Examined, others: Sequence[Other], command: str) -> Exhibit:
+    found, (first, *known) = examined.verification, case.read
+    name = first.doc_id if isinstance(first, Text) else case.case
+    hashes, alike = [sha for each in others for sha in each.hashes], len(found.others_like_known)
+    warning = (
+        f"Of the other writers, {alike} read{'s' * (alike == 1)} like the known author. If any such text is "
+        "theirs, this answer is unreliable, and the comparison should be made again without it."
+    )
+    return Exhibit(
+        text=name,
+        person="the known author",
+        weighing=examined.weighing,
+        reason=found.reason,
+        writers=examined.writers,
+        whole=examined.versions[0],
+        own=examined.versions[1],
+        words=found.words,
+        shared_words=found.shared_words,
+        known_words=found.known_words,
+        known_texts=found.known_texts,
+        files=[
+            (name, getattr(first, "sha256", "")),
+            *((each.doc_id, each.sha256) for each in known if isinstance(each, Text)),
+        ],
+        sets=[(f"{plural(len(hashes), 'text')} together", digest_of(hashes))] if hashes else [],
+        commands=[command],
+        remarks=[warning] if alike else [],
+        notices=[first.notice] if isinstance(first, Text) and first.notice else [],
+    )

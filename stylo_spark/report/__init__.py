@@ -13,23 +13,42 @@ __all__ = ["remove_report", "write_report"]
 SIGNATURE = b'<meta name="generator" content="stylo-spark'
 
 
-def write_report(out: str, to: str | None = None, run_id: str | None = None) -> str:
-    """Returns the page's URL. A file that is not one of our reports is never replaced."""
+def write_report(
+    out: str,
+    to: str | None = None,
+    run_id: str | None = None,
+    *,
+    text: str | None = None,
+    author: str | None = None,
+) -> str:
+    """Returns the page's URL. A file that is not one of our reports is never replaced.
+
+    With `text`, the page is that text's case: against `author`, or else its label or whoever is named.
+    """
+    if text is not None or author is not None:
+        from stylo_spark.report.case.of_run import exhibit_of
+        from stylo_spark.report.case.page import write_case
+
+        if text is None or to is None:
+            raise InputError("a page for one text needs both --text DOC_ID and --to FILE")
+        return write_case(exhibit_of(os.fspath(out), text, author, run_id), os.fspath(to))
+
     from stylo_spark.report.page import render
     from stylo_spark.store.sql import connect, plain_errors
 
     out = files.absolute(out)
     with connect(out, run_id) as connection:
-        try:
-            url = _default_place(out, run_id) if to is None else _chosen_place(to)
-        except PermissionError as error:
-            raise InputError(f"cannot write the report to {to or out}: {error.strerror}") from None
+        url = _default_place(out, run_id) if to is None else chosen_place(to)
         with plain_errors():
-            page = render(connection)
+            return write_page(url, render(connection))
+
+
+def write_page(url: str, page: bytes) -> str:
+    """Writes a page, and gives its URL back."""
     try:
         files.write(url, page)
     except (PermissionError, FileNotFoundError) as error:
-        raise InputError(f"cannot write {url}: {error.strerror}; choose another place with --to") from None
+        raise InputError(f"cannot write {url}: {error.strerror}; choose another place for the page") from None
     return url
 
 
@@ -38,12 +57,11 @@ def remove_report(out: str) -> None:
     files.remove([_default_place(files.absolute(out), None)])
 
 
-def _chosen_place(to: str) -> str:
+def chosen_place(to: str) -> str:
+    """Gives the URL for a page, if one may be written there."""
     url = files.absolute(to)
     if to.endswith("/") or os.path.isdir(url):
-        raise InputError(
-            f"{to} is a folder: give --to a file's name, such as {files.join(to, 'report.html')}"
-        )
+        raise InputError(f"{to} is a folder: give a file's name, such as {files.join(to, 'report.html')}")
     if not _is_free(url):
         raise InputError(f"{url} exists and is not a stylo-spark report: remove it, or choose another name")
     return url
@@ -60,8 +78,10 @@ def _default_place(out: str, run_id: str | None) -> str:
 
 
 def _is_free(url: str) -> bool:
-    entry = files.stat(url)
-    if not entry:
-        return not os.path.lexists(url)
-    with files.open_file(url) as file:
-        return not entry.size or SIGNATURE in file.read(300)
+    try:
+        if not (entry := files.stat(url)):
+            return not os.path.lexists(url)
+        with files.open_file(url) as file:
+            return not entry.size or SIGNATURE in file.read(300)
+    except PermissionError as error:
+        raise InputError(f"cannot write the report to {url}: {error.strerror}") from None

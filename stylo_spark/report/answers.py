@@ -1,18 +1,16 @@
 """Who wrote the questioned texts. Defines `answers`, one row a text, which other sections read."""
 
-from collections.abc import Sequence
-
 from stylo_spark.methods.distances.registry import METHODS
-from stylo_spark.report.kinds import kinds
+from stylo_spark.report.kinds import KINDS
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 
-ANSWERS, KINDS, AUTHORS_NAMED = 5000, 100, 3
+ANSWERS, MOST_KINDS, AUTHORS_NAMED = 5000, 100, 3
 CHANCES = "round(probability, 4), reason, round(closed_probability, 4)"
 
 
 def vouched(table: str) -> str:
-    """A table of verdicts, as SQL, without the chances that earlier releases stored for too short texts."""
+    """A table of verdicts, as SQL, without the chances of texts that are too short to be named."""
     chances = (f"{whose}probability" for whose in ("", "closed_", "runner_up_", "stranger_"))
     withheld = ", ".join(f"if(reason LIKE 'too short%', NULL, {name}) AS {name}" for name in chances)
     return f"(SELECT * REPLACE ({withheld}) FROM {table})"
@@ -41,7 +39,7 @@ def define_answers(reader: Reader, compared: bool) -> str | None:
     return method
 
 
-def answers(reader: Reader, candidates: Sequence[str]) -> Json:
+def answers(reader: Reader) -> Json:
     """Gathers the section that says who wrote the questioned texts."""
     judged = bool(reader.count("verdicts"))
     questioned = "answers WHERE known_author IS NULL"
@@ -69,7 +67,7 @@ def answers(reader: Reader, candidates: Sequence[str]) -> Json:
             "Questioned works",
             "the surest",
         ),
-        "kinds": reader.listing(kinds(candidates), "texts DESC, 1, 4", KINDS, "Other kinds", "the commonest"),
+        "kinds": reader.listing(KINDS, "texts DESC, 1, 4", MOST_KINDS, "Other kinds", "the commonest"),
         "named": sum(n for _, n in tally),
         "leading": leading,
         "other_authors": len(tally) - len(leading),

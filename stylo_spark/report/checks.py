@@ -1,21 +1,37 @@
 """What a keeper of the corpus should look at: suspect labels, copies, unread files and changed verdicts."""
 
+from stylo_spark.methods.style.constants import UNFIT
+from stylo_spark.progress import plural
 from stylo_spark.report.reader import Json, Reader
 
 ROWS = 1000
+LABEL_FITS = """SELECT doc_id, false_alarm FROM verifications JOIN (
+    SELECT doc_id, known_author AS author FROM verdicts WHERE label_suspect
+) USING (doc_id, author) WHERE false_alarm IS NOT NULL"""
+SUSPECTS = f"""
+SELECT doc_id, known_author, author,
+    if(author IS NULL, NULL, round(probability, 4)) AS probability, false_alarm
+FROM (FROM verdicts WHERE label_suspect) LEFT JOIN ({LABEL_FITS}) USING (doc_id)"""
+SUSPECTS_ORDER = "false_alarm NULLS LAST, probability DESC NULLS LAST, doc_id"
+UNFIT_LABELS = "SELECT round(value * n)::BIGINT, n FROM metrics WHERE task = 'labels' AND author IS NULL"
+
+
+def against_chance(counts: list[tuple[int, int]]) -> str | None:
+    """Sets the texts that do not fit their label beside what chance would give. It takes UNFIT_LABELS."""
+    if not counts:
+        return None
+    unfit, checked = counts[0]
+    return (
+        f"Of {plural(checked, 'text')} checked, {unfit:,} {'fits its' if unfit == 1 else 'fit their'} label "
+        f"worse than {1 - UNFIT:.0%} of true texts do. Chance alone would give about {UNFIT * checked:,.0f}."
+    )
 
 
 def checks(reader: Reader) -> Json:
     """Gathers what the user should look into, such as suspect labels and copies."""
     return {
-        "suspects": reader.listing(
-            "SELECT doc_id, known_author, best_author, round(probability, 4) "
-            "FROM verdicts WHERE label_suspect",
-            "probability DESC, doc_id",
-            ROWS,
-            "Suspect labels",
-            "the surest",
-        ),
+        "suspects": reader.listing(SUSPECTS, SUSPECTS_ORDER, ROWS, "Suspect labels", "those that fit worst"),
+        "chance": against_chance(reader.rows(UNFIT_LABELS)),
         "duplicates": reader.listing(
             "SELECT doc_id, author, duplicate_of FROM documents WHERE duplicate_of IS NOT NULL",
             "doc_id",

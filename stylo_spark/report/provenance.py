@@ -28,22 +28,23 @@ def jobs(reader: Reader) -> list[Json]:
     }
     for command, job in latest.items():
         job["settings"], job["environment"] = json.loads(job["settings"]), json.loads(job["environment"])
-        job["name"] = "evaluate --paragraphs" if command == "evaluate-paragraphs" else command
+        job["name"] = _name(command)
         job["toml"] = "".join(_toml(job["settings"]))
         job["relative"] = _relative_paths(job["settings"])
-        words = [
-            "stylo-spark",
-            *job["name"].split(),
-            job["corpus"],
-            *(("--labels", job["labels"]) if job["labels"] else ()),
-            *(word for path in job["questioned"] for word in ("--questioned", path)),
-            "--config",
-            f"{command}.toml",
-            "--out",
-            "OUT",
-        ]
-        job["line"] = shlex.join(words)
+        job["line"] = command_line(job, ["--config", f"{command}.toml"])
     return sorted(latest.values(), key=lambda job: (*PRECEDENCE, job["command"]).index(job["command"]))
+
+
+def command_line(job: Json, options: list[str]) -> str:
+    """Writes the command that repeats a row of `runs`, given the options that carry its settings."""
+    words = ["stylo-spark", *_name(job["command"]).split(), job["corpus"]]
+    words += ["--labels", job["labels"]] if job["labels"] else []
+    words += [word for path in job["questioned"] for word in ("--questioned", path)]
+    return shlex.join([*words, *options, "--out", "OUT"])
+
+
+def _name(command: str) -> str:
+    return "evaluate --paragraphs" if command == "evaluate-paragraphs" else command
 
 
 def _relative_paths(settings: Json) -> list[str]:

@@ -1,8 +1,6 @@
 """The case for each text of a sample: its candidates, evidence and nearest texts."""
 
-from collections.abc import Sequence
-
-from stylo_spark.report.kinds import unlike_texts
+from stylo_spark.report.checks import LABEL_FITS, SUSPECTS, SUSPECTS_ORDER
 from stylo_spark.report.methods import in_order
 from stylo_spark.report.reader import Json, Reader, literal
 
@@ -11,7 +9,7 @@ TEXTS, QUESTIONED, SUSPECT = 800, 500, 100
 TOP, OTHERS_TOP, MARKERS = 10, 5, 10
 
 
-def texts(reader: Reader, method: str | None, candidates: Sequence[str]) -> Json | None:
+def texts(reader: Reader, method: str | None) -> Json | None:
     """Gathers the candidates, neighbours, votes and evidence of a sample of texts."""
     total = reader.count("answers")
     if not total:
@@ -25,14 +23,14 @@ def texts(reader: Reader, method: str | None, candidates: Sequence[str]) -> Json
                 round(closed_probability, 4) AS closed_probability,
                 round(runner_up_probability, 4) AS runner_up_probability,
                 round(stranger_probability, 4) AS stranger_probability, words, duplicate_of, shared_words,
-                left(try(metadata::JSON ->> 'title'), 200) AS title, cluster, size, unlike.language,
-                unlike.lacking
+                left(try(metadata::JSON ->> 'title'), 200) AS title, cluster, size, language, lacking,
+                pool, label_suspect AS suspect, false_alarm
             FROM (SELECT doc_id, cluster, size FROM clusters WHERE size > 1)
             RIGHT JOIN (
-                SELECT c.*, words, duplicate_of, shared_words, metadata
+                SELECT c.*, words, duplicate_of, shared_words, metadata, language, pool
                 FROM documents JOIN chosen c USING (doc_id)
             ) USING (doc_id)
-            LEFT JOIN {unlike_texts(candidates)} unlike USING (doc_id)
+            LEFT JOIN ({LABEL_FITS}) fits USING (doc_id)
             ORDER BY known_author IS NOT NULL, doc_id"""
         )
     }
@@ -81,7 +79,7 @@ def _choose(reader: Reader) -> None:
         "chosen",
         f"""WITH first AS (
             (SELECT doc_id FROM answers WHERE known_author IS NULL {surest} LIMIT {reader.limit(QUESTIONED)})
-            UNION (SELECT doc_id FROM answers WHERE label_suspect {surest} LIMIT {reader.limit(SUSPECT)})
+            UNION (SELECT doc_id FROM ({SUSPECTS}) ORDER BY {SUSPECTS_ORDER} LIMIT {reader.limit(SUSPECT)})
             UNION FROM drawn
         ), sample AS (
             SELECT doc_id FROM answers

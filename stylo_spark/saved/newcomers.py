@@ -41,7 +41,7 @@ class StoredCorpus:
         # Shared passages are looked for in the texts as they were before any was left out.
         index = run.cache.index(run.shelf)
         whole = index.take(pc.index_in(pa.array(snapshot.digests), index["digest"].combine_chunks()))
-        self._whole = catalog.relocated(catalog.everything, whole)
+        self.whole = catalog.relocated(catalog.everything, whole)
         preferred = np.argsort(catalog.author == NOBODY, kind="stable")
         self._distinct = np.sort(preferred[np.unique(first_with_same(snapshot.digests[preferred]))])
         self._digests, self._settings = snapshot.digests[self._distinct], settings
@@ -66,7 +66,7 @@ class StoredCorpus:
         return HeldOut(sums, author, emptied, newcomer, np.arange(len(sizes)))
 
     def _occurrences(self, hashes: np.ndarray) -> np.ndarray:
-        found, whole = [np.zeros(0, overlaps.OCCURRENCE)], self._whole
+        found, whole = [np.zeros(0, overlaps.OCCURRENCE)], self.whole
         if self._settings.copies or self._settings.passages:
             for shard, numbers in whole.by_shard(self._distinct):
                 stored, rows = _sorted_shingles(whole.shard_url(shard))
@@ -92,7 +92,7 @@ class StoredCorpus:
         # An exact copy stands in its twin's place.
         author = np.append(catalog.author[twin] if len(twin) else NOBODY, catalog.author[others])
         work = np.append(catalog.work[twin] if len(twin) else NOBODY, catalog.work[others])
-        words, titles = np.append(length, self._whole.words[others]), first_with_same(work)
+        words, titles = np.append(length, self.whole.words[others]), first_with_same(work)
 
         def works_of(copies: np.ndarray) -> Rows:
             return join_works(titles, copies, words, author != NOBODY).work

@@ -26,6 +26,7 @@ class Weighing(NamedTuple):
     false_alarm: float = np.nan
     own_scores: tuple[float, ...] = ()  # of some known texts, each against the rest
     evidence: tuple[list[Habit], list[Habit]] = [], []  # for and against
+    grams: Grams | None = None  # whose markers those are
     standing: Standing = Standing(np.zeros(0), np.zeros(0))
     alike: tuple[int, ...] = ()  # the sides, of the others, that may be the known author's
 
@@ -45,6 +46,7 @@ def against_reference(model: StyleModel, texts: Features, side: Rows, tried: Row
     return found._replace(
         false_alarm=float(outcomes.false_alarms(ratios.scores, words[:1], words[1:])[0]),
         evidence=habits(model.grams, model.space.whitenings, model.population.rates, sides),
+        grams=model.grams,
         standing=outcomes.near(*words),
     )
 
@@ -73,6 +75,7 @@ def among_others(reference: StyleModel, streams: Streams, side: Rows, tried: Row
     rates = {view: 1000 * usual[counts_of(view)].rates().toarray()[0] for _, view, _ in grams.shown}
     return found._replace(
         evidence=habits(grams, plain, rates, sum_by(texts, np.where(side < FIRST_OTHER, side, NOBODY), 2)),
+        grams=grams,
         standing=Standing(*(np.sort(np.nan_to_num(log10[rows])) for rows in (true, strangers))),
         alike=tuple(others[log10[strangers] > np.log10(len(others))].tolist()),  # Each of them is one try.
     )

@@ -25,12 +25,17 @@ def supports_one_author(log10_ratios: F64) -> F64:
     return np.where(10 ** abs(log10_ratios) >= INCONCLUSIVE, log10_ratios > 0, np.nan)
 
 
+def rounded(log10_ratio: float) -> str:
+    """Writes the ratio, or its inverse if that is larger, to one significant figure."""
+    return f"{float(f'{10 ** abs(log10_ratio):.1g}'):,.0f}"
+
+
 def conclusion(log10_ratio: float, writers: str) -> str:
     """Says the ratio in a sentence or two. `writers` says whom it is against."""
     stranger = f"another writer like {writers}"
     if not (words := strength(log10_ratio)):
         return f"The style is about as likely if {SAME} as if {stranger} wrote it. It supports neither view."
-    amount = f"about {float(f'{10 ** abs(log10_ratio):.1g}'):,.0f}"
+    amount = f"about {rounded(log10_ratio)}"
     if log10_ratio > 0:
         views, view = f"{SAME} as if {stranger} wrote it", "the same author"
     else:

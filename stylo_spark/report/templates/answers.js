@@ -9,7 +9,7 @@ const chanceColumn = meterColumn("Chance of authorship", "probability", (probabi
 ]);
 
 const isNamed = ({ author }) => author != null;
-const isSuspect = ({ author, label }) => author != null && label != null && author !== label;
+const isSuspect = ({ suspect }) => suspect === true;
 const NAMED_OR_NOT = [["Named", isNamed], ["Declined", (row) => !isNamed(row)]];
 const namedFirst = (a, b) => isNamed(b) - isNamed(a) || collator.compare(a.id, b.id);
 const verdictOf = (author, best) => author ?? (best == null ? "Declined" : `Declined; nearest is ${best}`);
@@ -21,14 +21,14 @@ function showAnswers() {
   const { answers, checks, coauthors, hands } = report;
   const named = ([id, author, best, probability, reason, closed, texts]) => ({ id, author, best, probability, reason, closed, texts });
   const [rows, works] = [answers, answers.works].map((each) => each.rows.map(named).sort(namedFirst));
-  const suspects = checks.suspects.rows.map(([id, label, author, probability]) => ({ id, label, author, probability }));
+  const suspects = checks.suspects.rows.map(([id, label, author, probability]) => ({ id, label, author, probability, suspect: true }));
   const labelled = ({ label }) => label != null && quiet("; labelled ", element("bdi", {}, label));
   const declined = (row) => quiet("Declined", row.best == null || row.probability != null ? "" : ["; nearest is ", element("bdi", {}, row.best)]);
   const verdicts = [
     column(
       "Author",
       (row) => verdictOf(row.author, row.best),
-      (_, row) => (row.author == null ? declined(row) : [authorName(row.author), labelled(row)]),
+      (_, row) => (row.author == null ? [declined(row), labelled(row)] : [authorName(row.author), labelled(row)]),
       "name",
     ),
     chanceColumn,
@@ -46,6 +46,8 @@ function showAnswers() {
     note: answers.works.note,
     kinds: [EVERY_ROW, ...NAMED_OR_NOT],
   });
+  const sureness = meterColumn("Chance of one person", 2, (probability) => meter(probability, COLOURS[0]));
+  showTable("links-table", [authorColumn("Author", 0), authorColumn("Other author", 1), sureness, plainColumn("Finding", 3)], report.links);
   const about = [plainColumn("Most like the texts of", 2), plainColumn("Candidates with none", 3)];
   showTable("kinds-table", [plainColumn("Language", ([code]) => languageName(code)), numberColumn("Texts", 1), ...about], answers.kinds);
 

@@ -11,6 +11,7 @@ const MEANINGS = new Map(Object.entries({
   "votes low_right": "Two of the five nearest texts agreed, rightly",
   "votes low_wrong": "Two of the five nearest texts agreed, wrongly",
   "votes unknown": "The five nearest texts did not agree",
+  "labels unfit": "The text fits its label worse than 99% of true texts do",
   "verdicts named_rightly": "Of all the texts, those for which the right author was named",
   "verdicts named_wrongly": "Of all the texts, even the declined, those for which a wrong author was named",
   "verdicts declined": "Of all the texts, those for which no one was named",

@@ -50,7 +50,7 @@ function showTexts() {
 
 function listTexts(kept) {
   const { texts } = report.details;
-  const wordsOf = ({ id, label, author, title, cluster }) => searchable([id, label ?? author, title, nameOf(cluster)].join("\n"));
+  const wordsOf = ({ id, label, author, title, pool, cluster }) => searchable([id, label ?? author, title, pool, nameOf(cluster)].join("\n"));
   const wanted = new Set(matching(texts, wordsOf, byId("text-search").value));
   const groups = KINDS_OF_TEXT.map((name) => element("optgroup", { label: name }));
   texts.forEach((text, i) => {
@@ -86,8 +86,10 @@ function showVerdict(text) {
     if (text.best != null) lead = ["The nearest author is ", name(text.best), "."];
   } else if (text.author != null && text.label == null) {
     lead = ["Attributed to ", name(text.author), `, ${odds}.`];
+  } else if (isSuspect(text)) {
+    lead = ["The label ", name(text.label), " is suspect, which is a reason to look and not a finding."];
   } else if (text.author != null) {
-    lead = [text.author === text.label ? "The style agrees with the label: " : "The label is suspect: the style points to ", name(text.author), `, ${odds}.`];
+    lead = ["The style agrees with the label: ", name(text.author), `, ${odds}.`];
   } else if (text.label != null) {
     lead = ["With its label hidden, no author is named."];
   }
@@ -97,8 +99,10 @@ function showVerdict(text) {
     text.runner_up_probability != null && `${text.runner_up}, ${chance(text.runner_up_probability)}`,
     text.stranger_probability != null && !assumed && `someone who is not a candidate, ${chance(text.stranger_probability)}`,
   ].filter(Boolean);
-  const facts = [text.id, text.title, plural(text.words ?? 0, "word"), text.label == null ? "questioned" : `labelled ${text.label}`];
+  const facts = [text.id, text.title, plural(text.words ?? 0, "word"), text.label == null ? "questioned" : `labelled ${text.label}`, text.pool && `pool ${text.pool}`];
   const remarks = [
+    text.false_alarm != null && `Of true authors' texts of this length, ${percent(text.false_alarm)} fit as badly or worse.`,
+    isSuspect(text) && text.author != null && `With its label hidden, the style points to ${text.author}, ${odds}.`,
     text.reason && sentence(text.reason),
     ...(text.reason?.startsWith("another kind") ? kindRemarks(text) : []),
     chances.length && `${text.author == null ? "The chances" : "The alternatives"}: ${chances.join("; ")}.`,

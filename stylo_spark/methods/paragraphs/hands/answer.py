@@ -33,7 +33,7 @@ TOO_SHORT = "too short: it has {words:,} words, and needs {needed:,}"
 TOO_LONG = f"too long: give it in parts of at most {MOST_WORDS:,} words"
 UNVOUCHED = (
     "no comparable reference: the count is rough, since a new subject can pass for a new hand. "
-    "Give --reference, or --hands"
+    "A --reference of this kind makes it surer"
 )
 
 
