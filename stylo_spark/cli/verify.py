@@ -87,7 +87,7 @@ def _explain(found: "Verification") -> None:
         facts += (
             f" About {found.false_alarm:.1%} of true authors' texts of this length fit as badly or worse."
         )
-    for paragraph in filter(None, (found.conclusion, facts, f"{found.reference}, gave the yardstick.")):
+    for paragraph in filter(None, (found.conclusion, facts, f"{found.reference}, was the yardstick.")):
         print(f"\n{textwrap.fill(paragraph, 100)}")
     for title, habits in (("For", found.evidence_for), ("Against", found.evidence_against)):
         if habits:

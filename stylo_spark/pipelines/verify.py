@@ -134,8 +134,8 @@ class Verifier:
         tried = 1 + np.flatnonzero(np.minimum(words[1:], rest) >= FEWEST_WORDS)
         found, reason, writers, reference = Weighing(), UNLIKE, self._writers, self.reference
         if self._others:
-            reason, writers = UNLIKE_OTHERS, f"the {len(others)} others that were given"
-            reference = f"The others, of {plural(len(others), 'writer')}"
+            reason, writers = UNLIKE_OTHERS, f"the {len(others)} who were given for comparison"
+            reference = f"The set of others, of {plural(len(others), 'writer')}"
         if words[0] and words[1:].any() and not self._others:
             # A text of the reference is of its kind, and must be judged by a model that has not seen it.
             asked, *theirs = (self._run and self._run.style_without(each) for each in whole.shingles.digests)

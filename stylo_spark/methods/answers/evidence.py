@@ -103,8 +103,8 @@ def habits(
 ) -> tuple[list[Habit], list[Habit]]:
     """Lists the words and phrases that add most to two sides' score, and those that take most from it.
 
-    Only those are kept that a reader can check: both sides' rates are on one side of the population's, or it
-    lies between them.
+    Only those are kept that a reader can check: both sides' rates are on one side of the population's and the
+    questioned one is nearer to the known, or else the population's lies between them.
     """
     found: list[tuple[float, Habit]] = []
     for block, view, columns in (each for each in grams.shown if each[1] in (WORDS, Frames.name)):
@@ -117,6 +117,7 @@ def habits(
         ).prod()
         rates = np.vstack([1000 * sides[counts_of(view)].rates().toarray(), usual_rates[view]])
         terms[(terms > 0) != ((rates[:2] - rates[2]).prod(axis=0) > 0)] = 0
+        terms[(terms > 0) != (abs(rates[0] - rates[1]) < abs(rates[0] - rates[2]))] = 0
         markers, order = grams.views[view].names, np.argsort(terms, kind="stable")
         for j in {*order[: 2 * HABITS_SHOWN].tolist(), *order[-2 * HABITS_SHOWN :].tolist()}:
             if view == WORDS or " " in markers[j] or not markers[j][:1].isalpha():

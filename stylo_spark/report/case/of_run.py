@@ -72,7 +72,7 @@ def exhibit_of(out: str, doc_id: str, author: str | None, run_id: str | None) ->
         known_words=int(catalog.words[known].sum()),
         known_texts=len(known),
         files=[(catalog.ids[each].as_py(), hashes[each].as_py()) for each in (number, *known)],
-        sets=[(f"The archive's {plural(len(hashes), 'text')}", digest_of(hashes.to_pylist()))],
+        sets=[(f"the archive's {plural(len(hashes), 'text')}", digest_of(hashes.to_pylist()))],
         commands=[_job(run), shlex.join([*page, "--to", "case.html"])],
         chance=verdict["probability"] if is_picked else None,
         remarks=_remarks(run, verdict, person, is_picked),
