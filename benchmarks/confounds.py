@@ -1,6 +1,6 @@
 """Sure and wrong answers on modern texts: a shared subject, a lone genre or language, a disguise, a group.
 
-python benchmarks/confounds.py DATA [threads unlike six_bloggers groups lone disguise]
+python benchmarks/confounds.py DATA [threads unlike six_bloggers groups crowds lone disguise]
 """
 
 from collections import Counter
@@ -60,6 +60,19 @@ def _grouped_pairs(corpus: Path, out: Path) -> tuple[int, int]:
     return true, sum(comb(n, 2) for n in Counter(group for group, _ in members).values()) - true
 
 
+def crowds(data: Path, work: Path) -> None:
+    """Many writers of one kind, with their labels removed."""
+    for name in ("swapped", "articles"):
+        rows = read_rows(data / f"modern/{name}.jsonl")
+        corpus = write_rows(work / "rows.jsonl", (row | {"author": None} for row in rows))
+        true, false = _grouped_pairs(corpus, work / name)
+        figure(f"{name}: grouped pairs that share an author, %", 100 * true / (true + false))
+        author = {row["id"]: row["true_author"] for row in rows}
+        sure = query(work / name, "SELECT list(doc_id) FROM clusters WHERE support >= 0.9 GROUP BY cluster")
+        pure = sum(len({author[text] for text in texts}) == 1 for (texts,) in sure)
+        figure(f"{name}: groups by one author, of {len(sure)} with a support of 0.9", pure)
+
+
 def groups(data: Path, work: Path) -> None:
     true, false = _grouped_pairs(data / "modern/long_posts.jsonl", work / "posts")
     figure("long_posts: true pairs found, of 600", true, 120)
@@ -68,7 +81,7 @@ def groups(data: Path, work: Path) -> None:
     figure("strangers: false pairs", false, ceiling=12)
 
 
-PARTS = {part.__name__: part for part in (threads, unlike, six_bloggers, groups)} | {
+PARTS = {part.__name__: part for part in (threads, unlike, six_bloggers, groups, crowds)} | {
     "lone": partial(_wrong_names, ("lone_genre", "lone_language")),
     "disguise": partial(_wrong_names, ("disguise",)),
 }

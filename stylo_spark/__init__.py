@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from stylo_spark.pipelines.verify import Verification, Verifier, verify
     from stylo_spark.store.results import Result
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Attributor",
     "InputError",

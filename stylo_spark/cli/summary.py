@@ -64,8 +64,9 @@ WHERE task = 'verdicts' AND author IS NULL AND metric IN ('named_rightly', 'name
 ORDER BY metric = 'declined', metric
 """
 SUSPECT_LABELS = f"""
-SELECT doc_id AS text, known_author AS labelled, percent(false_alarm) AS "true texts as unlike",
-    coalesce(author, '') AS "reads like", if(author IS NULL, '', chance(probability)) AS chance
+SELECT doc_id AS text, known_author AS labelled, coalesce(author, '') AS "reads like",
+    if(author IS NULL, '', chance(probability)) AS chance,
+    percent(false_alarm) AS "true texts that fit as badly"
 FROM ({SUSPECTS}) ORDER BY {SUSPECTS_ORDER}
 """
 LINKS = """

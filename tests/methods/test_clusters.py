@@ -29,6 +29,11 @@ def test_the_more_texts_are_searched_the_more_a_group_needs():
     assert 0.5 < more.support[0] < few.support[0] < 1
 
 
+def test_many_pairs_that_are_only_a_little_alike_make_no_sure_group():
+    found = grouped(np.full((30, 30), 0.9), 30)
+    assert together(found.group).all() and found.support.max() < 0.75
+
+
 def test_two_writers_of_one_kind_stay_apart_if_each_is_far_closer_to_themselves():
     authors = [0] * 6 + [1] * 6
     assert (together(grouped(np.where(together(authors), 5.0, 1.2), 12).group) == together(authors)).all()
@@ -58,8 +63,9 @@ def test_groups_and_their_support_against_plain_average_linkage(seed, n):
         _, a, b = max((mean[np.ix_(a, b)].mean(), a, b) for a in parts for b in parts if a < b)
         parts = [part for part in parts if part not in (a, b)] + [a + b]
         bar = max(np.log10(KINSHIP), CLOSENESS * min(nearest[a].mean(), nearest[b].mean()))
-        if (odds := (mean[np.ix_(a, b)].mean() - bar) * (len(a) * len(b)) ** PAIRS_POWER - prior) > 0:
-            group[a + b], support[a + b] = a[0], 1 / (1 + 10**-odds)
+        margin = mean[np.ix_(a, b)].mean() - bar
+        if (odds := margin * (len(a) * len(b)) ** PAIRS_POWER - prior) > 0:
+            group[a + b], support[a + b] = a[0], 1 / (1 + 10 ** -min(odds, margin))
     found = grouped(ratios, n)
     assert (together(found.group) == together(group)).all()
     np.testing.assert_allclose(found.support, support)

@@ -20,7 +20,7 @@ def ratios_of(values, floors=0.0, doubles=0.0, printed=False, unlike=False, subj
     with np.errstate(divide="ignore"):
         logs = np.log(np.atleast_2d(values))
     return Ratios(
-        logs, logs, *(np.full(logs.shape, each) for each in (subject, floors, doubles, printed, unlike))
+        logs, logs, *(np.full(logs.shape, each) for each in (subject, floors, doubles, printed, unlike, 1000))
     )
 
 
@@ -79,7 +79,7 @@ def test_an_author_who_is_no_candidate_is_one_of_the_strangers():
 
 
 def test_an_author_with_no_text_left_has_no_share_of_the_prior():
-    assert vars(one([30, 2, 0])) == vars(one([30, 2]))
+    np.testing.assert_equal(vars(one([30, 2, 0])), vars(one([30, 2])))
     found = one([0, 0])
     assert (found.best, found.reason) == (NOBODY, verdicts.TOO_SMALL) and np.isnan(found.probability)
 

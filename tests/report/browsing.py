@@ -22,7 +22,7 @@ def opened(browser, path, width=1100, address="", **options):
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url == url or trouble.append(request.url))
         page.goto(url + address)
-        page.wait_for_selector("body[data-ready]")
+        page.wait_for_selector("body[data-ready], #answer")
         yield page
     assert trouble == []
 

@@ -63,7 +63,8 @@ def test_choosing_a_text_shows_its_case(page):
     assert ranking.all_text_contents()[1:3] == ["__proto__", SCRIPT]
 
     page.fill("#text-search", "bronte SUSPECT")
-    expect(verdict).to_contain_text(f"The label is suspect: the style points to {SCRIPT}")
+    expect(verdict).to_contain_text("The label Brontë is suspect")
+    expect(verdict).to_contain_text(f"the style points to {SCRIPT}")
     name = page.locator("#tree-figure .textpoint text", has_text="known/7.txt")
     page.mouse.click(*point_at(page, name))
     expect(verdict).to_contain_text("known/7.txt · ")

@@ -23,12 +23,11 @@ def forum():
     posts[-1] = ("known89", "user29", "user1", 0.95)
     posts += [(f"post{n}", None, LONG, 0.9 if f"post{n}" in NAMED else 0.2) for n in range(45)]
     tables = attributed(posts, ["whitened"])
-    # As earlier releases stored it.
     short = {"reason": "too short: no telling", "probability": 0.999, "closed_probability": 0.999}
     tables["verdicts"][93] |= short
     for row in tables["documents"]:
         row["language"] = "en" if row["author"] in ("user3", "user4") else "nl"
-    tables["verdicts"][-1]["reason"] = "another kind of text: add some"
+    tables["verdicts"][-1] |= {"reason": "another kind of text: add some", "lacking": ["user4", "user3"]}
     tables["work_verdicts"] = [short | {"work": "thread", "texts": 2, "best_author": LONG}]
     tables["robustness"] = [
         row | {"doc_id": f"post{n}"} for row in varied()["robustness"][:3] for n in range(45)
@@ -156,7 +155,7 @@ def test_another_kind_is_described_with_the_candidates_who_lack_it(page):
     page.select_option("#text-choice", label="post44")
     card = page.inner_text("#verdict")
     assert "It is in Dutch. Of the labelled texts, it is most like known0 (" in card
-    assert "no text of this kind include user3, user4." in card
+    assert "no text of this kind include user4, user3." in card
 
 
 def test_a_number_of_hands_that_was_given_is_no_finding(page):

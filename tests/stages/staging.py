@@ -16,6 +16,7 @@ from stylo_spark.methods.distances.method import Models
 from stylo_spark.methods.distances.registry import Needs, chosen_methods
 from stylo_spark.settings import Settings
 from stylo_spark.stages.attribution.attribute import Question
+from stylo_spark.stages.attribution.pools import Pools
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.fit.authors import sum_authors
 from stylo_spark.stages.fit.models import Modelled, fit_models
@@ -83,7 +84,10 @@ class Staged:
         modelled = Modelled(self.shared, engine.broadcast(made), needs, RunState(), {})
         owned = sum_authors(engine, self.shared, needs.families, folder, folder)
         everyone, allowed = owned.value.authors.total(needs.markers), np.ones(len(self.catalog.authors), bool)
-        return Question(modelled, owned, everyone, allowed, SETTINGS, tables)
+        pools = engine.broadcast(
+            Pools.of(pa.chunked_array([pa.nulls(len(self.catalog), pa.string())]), self.catalog)
+        )
+        return Question(modelled, owned, everyone, allowed, pools, SETTINGS, tables)
 
 
 def two_authors_a_file(monkeypatch):

@@ -47,13 +47,16 @@ def find_groups(log10_ratios: F64, n: int, named: Rows, item: Rows) -> Grouping:
     # Two branches that are each much closer within than they are to each other are two writers of one kind.
     bar = np.maximum(np.log10(KINSHIP), CLOSENESS * (nearest / sizes)[branches].min(axis=1))
     # Every pair between two branches counts, so large ones join at a lower mean than lone texts do.
-    evidence = (CERTAIN - tree[:, 2] - bar) * sizes[branches].prod(axis=1) ** PAIRS_POWER
-    odds = np.append(np.full(len(ratios), np.inf), evidence - np.log10(1 + n / FELLOWS))
+    margin = np.append(np.full(len(ratios), np.inf), CERTAIN - tree[:, 2] - bar)
+    pairs = np.append(np.ones(len(ratios)), sizes[branches].prod(axis=1))
+    odds = margin * pairs**PAIRS_POWER - np.log10(1 + n / FELLOWS)
     top = np.arange(len(odds))
     for node in top[: len(ratios) - 1 : -1].tolist():
         if odds[top[node]] > 0:
             top[branches[node - len(ratios)]] = top[node]
-    return Grouping(top[: len(ratios)], expit(np.log(10) * odds[top[: len(ratios)]]))
+    # More pairs rule out luck, but not two writers of one kind, whose likeness is in every pair alike.
+    group = top[: len(ratios)]
+    return Grouping(group, expit(np.log(10) * np.minimum(odds, margin)[group]))
 
 
 def blocks_of(n: int, links: tuple[Rows, Rows], distances: F64, most: int) -> Rows:

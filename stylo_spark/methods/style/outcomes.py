@@ -32,7 +32,8 @@ class Outcomes:
     @classmethod
     def of(cls, trials: F64, same: np.ndarray, mass: F64) -> "Outcomes":
         """Keeps a fair sample of each kind. Near strangers were drawn more often, and have less `mass`."""
-        steps = (np.arange(n := min(KEPT_TRIALS, same.sum())) + 0.5) / n
+        n = min(KEPT_TRIALS, same.sum())
+        steps = (np.random.default_rng(0).permutation(n) + 0.5) / n  # so that ties in length favour no writer
         so_far = np.cumsum(mass[~same])
         true = trials[:, same][:, (steps * same.sum()).astype(int)]
         strangers = trials[:, ~same][:, so_far.searchsorted(steps * so_far[-1])]

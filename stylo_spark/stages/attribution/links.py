@@ -40,6 +40,8 @@ def _nearest(question: Question, blocks: list[list[int]]) -> Likeness:
         if not (len(ours) and len(theirs)):
             continue
         products = model.space.products(our_sums, their_sums)
+        if first == second:  # Either way round may differ in the last bit, and the files must not matter.
+            products = np.triu(products) + np.triu(products, 1).swapaxes(1, 2)
         forth = model.ratios(our_sides, their_sides, products).without(ours[:, None] == theirs)
         back = forth if first == second else model.ratios(their_sides, our_sides, products.swapaxes(1, 2))
         ways = [(ours, Likeness.of(forth, back, theirs)), (theirs, Likeness.of(back, forth, ours))]

@@ -35,6 +35,10 @@ def draw_sample(
     catalog = shared.value
     texts, writer = (catalog.labelled, catalog.author) if labels else (catalog.distinct, catalog.work)
     writers, texts = len(np.unique(writer[texts])), texts[np.argsort(digests[texts], kind="stable")]
+    # A work that stands under two names has one wrong label, and would teach that the two write alike.
+    claims = np.bincount(np.unique([catalog.work[texts], writer[texts]], axis=1)[0])
+    undisputed = claims[catalog.work[texts]] == 1
+    texts = texts[undisputed | ~np.isin(writer[texts], writer[texts[undisputed]])]
     # Every work gives a text before any gives a second.
     texts = texts[np.argsort(turns(catalog.work[texts]), kind="stable")]
     texts = texts[np.lexsort((first_with_same(writer[texts]), turns(writer[texts]) // TEXTS_A_TURN))]

@@ -144,8 +144,13 @@ def test_a_folds_calibration_does_not_change_when_that_folds_trials_do(training)
     spoilt = [each._replace(pairs=each.pairs._replace(cosines=-each.pairs.cosines)) for each in trials]
     changed = tried | {2: Tried(spoilt, on_subject, spread._replace(medians=[0.5] * len(spread.medians)))}
     for fold, same in ((2, True), (3, False), (FOLDS, False)):
-        before, after = (calibrations(each, fold, training.grams.blocks) for each in (tried, changed))
-        assert (before == after) == same
+        before, after = (
+            calibrations(each, fold, training.grams.blocks, population.writers) for each in (tried, changed)
+        )
+        assert (
+            (before.whole == after.whole) == np.array_equal(before.outcomes.true, after.outcomes.true) == same
+        )
+        assert (before.by_words, before.on_subject) == (after.by_words, after.on_subject) or not same
 
 
 @pytest.mark.parametrize("works", [[1] * 6, [2, 1, 1], [6]])
