@@ -32,7 +32,9 @@ class Likeness(NamedTuple):
 
     def nearest(self, *more: "Likeness") -> "Likeness":
         """Keeps the nearest authors of each row, of these and of `more`."""
-        other, scores, log10 = map(np.hstack, zip(self, *more, strict=True))
+        joined = list(map(np.hstack, zip(self, *more, strict=True)))
+        order = np.argsort(joined[0], kind="stable")  # so that ties go to the first name
+        other, scores, log10 = (np.take_along_axis(each, order, 1) for each in joined)
         places = leaders(np.where(np.isnan(log10), -np.inf, scores), NEIGHBOURS + 1)
         kept = zip((other, scores, log10), Likeness.empty(len(other)), strict=True)
         return Likeness(

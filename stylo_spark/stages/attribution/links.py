@@ -1,6 +1,7 @@
 """Writes the table `links`: each author's nearest other authors, and the chance that the two are one."""
 
-from functools import lru_cache, partial, reduce
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,25 +17,33 @@ from stylo_spark.stages.job import Job
 from stylo_spark.stages.rows import ranked, spelled_out
 from stylo_spark.stages.tasks import batches_of
 
+TASK_BLOCKS = 200  # pairs of the authors' files
+
+Piece = tuple[Rows, Likeness]  # some authors of one file, and their nearest so far
+
 
 def write_links(job: Job, question: Question) -> None:
     """Sets every author against every other. A task takes some pairs of their files."""
     catalog, sums = question.modelled.catalog.value, question.owned.value.authors
     if len(catalog.fitted.folds) < 2:
         return
-    blocks = np.transpose(np.triu_indices(-(-sums.count // sums.size))).tolist()
-    # Every task sends a list for every author, so there are few.
-    tasks = batches_of(blocks, np.ones(len(blocks)), len(blocks), job.engine.partitions)
-    near = reduce(Likeness.nearest, job.engine.map("links", partial(_nearest, question), tasks))
+    files = -(-sums.count // sums.size)
+    blocks = np.transpose(np.triu_indices(files)).tolist()
+    tasks = batches_of(blocks, np.ones(len(blocks)), TASK_BLOCKS, job.engine.partitions)
+    near = Likeness.empty(sums.count)
+    for authors, found in job.engine.shuffle("links", tasks, [partial(_compare, question)], _merge, files):
+        for whole, part in zip(near, found, strict=True):
+            whole[authors] = part
     other, log10, probability = (each[:, : job.settings.search.top] for each in links(near))
     columns = {"other_author": other, "log10_lr": log10, "probability": probability}
     rows = ranked(other != NOBODY, author=np.arange(sums.count), **columns)
     job.run.tables.write("links", 0, spelled_out([rows], catalog.ids, catalog.authors))
 
 
-def _nearest(question: Question, blocks: list[list[int]]) -> Likeness:
+def _compare(question: Question, blocks: list[list[int]]) -> Iterable[tuple[int, Piece]]:
+    """Pieces are merged here, so that a file gets one a task."""
     model = question.modelled.catalog.value.fitted.style(FOLDS)
-    found, read = Likeness.empty(question.owned.value.authors.count), lru_cache(2)(partial(_own, question))
+    found, read = dict[int, Piece](), lru_cache(2)(partial(_own, question))
     for first, second in blocks if model.is_tried else ():
         (ours, our_sums, our_sides), (theirs, their_sums, their_sides) = read(first), read(second)
         if not (len(ours) and len(theirs)):
@@ -44,12 +53,17 @@ def _nearest(question: Question, blocks: list[list[int]]) -> Likeness:
             products = np.triu(products) + np.triu(products, 1).swapaxes(1, 2)
         forth = model.ratios(our_sides, their_sides, products).without(ours[:, None] == theirs)
         back = forth if first == second else model.ratios(their_sides, our_sides, products.swapaxes(1, 2))
-        ways = [(ours, Likeness.of(forth, back, theirs)), (theirs, Likeness.of(back, forth, ours))]
-        for rows, block in ways[: 1 + (first != second)]:
-            merged = Likeness._make(each[rows] for each in found).nearest(block)
-            for whole, part in zip(found, merged, strict=True):
-                whole[rows] = part
-    return found
+        ways = {
+            first: (ours, Likeness.of(forth, back, theirs)),
+            second: (theirs, Likeness.of(back, forth, ours)),
+        }
+        for file, piece in ways.items():
+            found[file] = _merge(file, [found[file], piece] if file in found else [piece])
+    return found.items()
+
+
+def _merge(_file: int, pieces: list[Piece]) -> Piece:
+    return pieces[0][0], Likeness.nearest(*(each for _, each in pieces))
 
 
 def _own(question: Question, shard: int) -> tuple[Rows, Features, Sides]:
