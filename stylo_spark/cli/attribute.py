@@ -24,9 +24,7 @@ def attribute(
     from stylo_spark.pipelines.attribute import Attributor
 
     models, among = Attributor(out), split_names(authors) if authors else None
-    verdicts = [
-        each for file in files for each in models.attribute_file(file, authors=among, closed=closed or None)
-    ]
+    verdicts = models.attribute_file(files, authors=among, closed=closed or None)
     rows = pa.Table.from_pylist(list(map(asdict, verdicts)))
     if format == Format.table and len(rows):
         # The table is for people, who would trust the chance of a text that is too short to be named.

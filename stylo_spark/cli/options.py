@@ -24,7 +24,7 @@ Corpus = Annotated[
 Out = Annotated[str, Option("--out", metavar="OUT", help="Where the tables go; local or s3://.")]
 StoredOut = Annotated[str, Argument(metavar="OUT", help="The --out of an earlier run.")]
 Labels = Annotated[
-    str | None, Option("--labels", metavar="FILE", help="A table with path, author and optionally work.")
+    str | None, Option("--labels", metavar="FILE", help="A table of path, author, and perhaps work and pool.")
 ]
 Questioned = Annotated[
     list[str] | None,

@@ -1,6 +1,7 @@
 """Verdicts on new texts from a run's stored models, with no engine."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import islice
 
@@ -20,6 +21,10 @@ from stylo_spark.saved.stored import StoredRun
 from stylo_spark.settings import Input
 from stylo_spark.stages.attribution.lineup import Lineup, texts_at_once
 from stylo_spark.stages.rows import spelled_out, verdict_rows
+
+Path = str | os.PathLike
+Newcomer = tuple[str, str, str | None]  # its doc_id, its text and its pool
+BATCH_CHARACTERS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -66,17 +71,32 @@ class Attributor:
         """
         return self._attribute([(doc_id, as_counted(text), pool)], authors, closed)[0]
 
-    def attribute_file(
-        self, path: str, *, authors: Sequence[str] | None = None, closed: bool | None = None
+    def attribute_all(
+        self, texts: Iterable[str], *, authors: Sequence[str] | None = None, closed: bool | None = None
     ) -> list[Verdict]:
-        """One verdict for a document in any format, or one for each row of a file of rows."""
-        verdicts, texts = [], _texts(str(path), self._settings.input)
-        while batch := list(islice(texts, texts_at_once(len(self.authors)))):
+        """Judges each of many texts, far sooner than one at a time. Their doc_ids count from 0."""
+        return self._in_batches(
+            ((str(n), as_counted(text), None) for n, text in enumerate(texts)), authors, closed
+        )
+
+    def attribute_file(
+        self, path: Path | Iterable[Path], *, authors: Sequence[str] | None = None, closed: bool | None = None
+    ) -> list[Verdict]:
+        """Gives a verdict for each document, in any format, and for each row of a file of rows."""
+        paths = [path] if isinstance(path, Path) else path
+        texts = (text for each in paths for text in _texts(os.fspath(each), self._settings.input))
+        return self._in_batches(texts, authors, closed)
+
+    def _in_batches(
+        self, texts: Iterator[Newcomer], authors: Sequence[str] | None, closed: bool | None
+    ) -> list[Verdict]:
+        verdicts = []
+        while batch := _batch(texts, texts_at_once(len(self.authors))):
             verdicts += self._attribute(batch, authors, closed)
         return verdicts
 
     def _attribute(
-        self, texts: list[tuple[str, str, str | None]], authors: Sequence[str] | None, closed: bool | None
+        self, texts: list[Newcomer], authors: Sequence[str] | None, closed: bool | None
     ) -> list[Verdict]:
         settings = self._settings.verdicts
         if closed is not None:
@@ -102,7 +122,16 @@ class Attributor:
         return [Verdict(**row) for row in table.select([field.name for field in fields(Verdict)]).to_pylist()]
 
 
-def _texts(path: str, reading: Input) -> Iterator[tuple[str, str, str | None]]:
+def _batch(texts: Iterator[Newcomer], most: int) -> list[Newcomer]:
+    batch, characters = [], 0
+    for each in islice(texts, most):
+        batch.append(each)
+        if (characters := characters + len(each[1])) > BATCH_CHARACTERS:
+            break
+    return batch
+
+
+def _texts(path: str, reading: Input) -> Iterator[Newcomer]:
     for found in read_texts(path, reading):
         if isinstance(found, Reject):
             raise InputError(f"{found.source}: {found.reason}: {found.detail}")

@@ -49,11 +49,15 @@ class StoredCorpus:
     def ties(self, counts: Counts) -> Iterator[Ties]:
         """Finds what each text shares with the corpus. The other texts do not affect its answer."""
         rows = np.arange(len(counts.words))
-        theirs = self._occurrences(np.unique(counts.shingles.hashes))
+        theirs = np.sort(self._occurrences(np.unique(counts.shingles.hashes)), order="hash", kind="stable")
+        hashes, has_twin = theirs["hash"].copy(), np.isin(counts.shingles.digests, self._digests)
         for row in rows:
             ours = overlaps.occurrences(counts.shingles, rows[[row]], np.zeros(1, int), counts.words[[row]])
-            same = theirs[np.isin(theirs["hash"], ours["hash"])]
-            yield self._ties(ours, same, int(counts.words[row]), counts.shingles.digests[[row]])
+            same = theirs[_places(hashes, np.unique(ours["hash"]))]
+            if len(same) or has_twin[row]:
+                yield self._ties(ours, same, int(counts.words[row]), counts.shingles.digests[[row]])
+            else:
+                yield Ties((), rows[:0], FOLDS)
 
     def held_out(self, ties: Sequence[Ties], like: Features) -> HeldOut:
         """Sums what is to be taken out of each author, for each of some newcomers."""
@@ -70,9 +74,7 @@ class StoredCorpus:
         if self._settings.copies or self._settings.passages:
             for shard, numbers in whole.by_shard(self._distinct):
                 stored, rows = _sorted_shingles(whole.shard_url(shard))
-                starts = stored.hashes.searchsorted(hashes)
-                sizes = stored.hashes.searchsorted(hashes, "right") - starts
-                hits = np.repeat(starts, sizes) + places_within(sizes)
+                hits = _places(stored.hashes, hashes)
                 text_of = np.full(len(stored.sizes), NOBODY)
                 text_of[whole.row[numbers]] = numbers
                 hits = hits[text_of[rows[hits]] != NOBODY]
@@ -106,6 +108,13 @@ class StoredCorpus:
         texts = np.flatnonzero(np.isin(catalog.work, work[joined == joined[0]]))
         trained = texts[catalog.vouches[texts]]
         return Ties(cuts.get(0, ()), trained, int(np.append(catalog.fold[trained], FOLDS)[0]))
+
+
+def _places(ordered: np.ndarray, wanted: np.ndarray) -> Rows:
+    """Finds every place that has one of the wanted values."""
+    starts = ordered.searchsorted(wanted)
+    sizes = ordered.searchsorted(wanted, "right") - starts
+    return np.repeat(starts, sizes) + places_within(sizes)
 
 
 @lru_cache(maxsize=KEPT_SHARDS)

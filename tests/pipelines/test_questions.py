@@ -97,3 +97,16 @@ def test_attribute_reads_the_pool_from_its_rows(result, tmp_path):
     found = models.attribute_file(saved(tmp_path / "new.jsonl", asked))
     assert [each.author for each in found] == ["s02", None, "s02", None] and found[3].best_author is None
     assert models.attribute(text, pool="Class 1", doc_id="1") == found[1]
+    assert models.attribute_all(["", "", text])[2] == found[2]
+    assert models.attribute_file([tmp_path / "new.jsonl"] * 2) == found * 2
+
+
+def test_coauthors_divides_a_text_among_its_pool(tmp_path):
+    texts = [
+        {"author": name, "pool": 1 + (name == "C"), "text": prose(name, n)}
+        for name in "ABC"
+        for n in range(2)
+    ]
+    texts.append({"pool": 1, "text": prose("A", "joint") + prose("C", "joint")})
+    found = stylo_spark.coauthors(saved(tmp_path / "rows.jsonl", texts), tmp_path / "out", methods="chain")
+    assert set(found.table("shares")["author"].to_pylist()) - {None} == {"A", "B"}

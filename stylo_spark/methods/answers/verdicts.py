@@ -61,8 +61,7 @@ def no_verdicts(n: int) -> Verdicts:
 
 def candidates_among(authors: Sequence[str], asked: Sequence[str]) -> Mask:
     """Marks the authors who are candidates: all of them, if none is asked for."""
-    named = set(named_authors(asked, authors))
-    return np.array([name in named or not asked for name in authors], bool)
+    return np.isin(authors, named_authors(asked, authors)) if asked else np.ones(len(authors), bool)
 
 
 def decide(

@@ -93,13 +93,18 @@ def require_two(names: Sequence[str]) -> None:
 def by_candidates(
     corpus: Corpus, documents: Sequence[Document], named: Sequence[str]
 ) -> dict[tuple[str, ...], list[Document]]:
-    """The questioned texts of each set of candidates: those in their labels, as far as they are `named`."""
+    """The questioned texts of each set of candidates: their labels' or their pool's, as far as `named`."""
     listed = corpus.texts["authors"].to_pylist()
     of_twin = {corpus.twin[number]: names for number, names in enumerate(listed) if len(names or ()) > 1}
-    everyone, groups = named or corpus.catalog.authors.to_pylist(), defaultdict(list)
+    pools, members, groups = corpus.texts["pool"].to_pylist(), defaultdict(set), defaultdict(list)
+    for document in documents:
+        if document.author:
+            members[None].add(document.author)
+            members[pools[document.number]].add(document.author)
     for document in documents:
         if document.author is None:
-            names = set(listed[document.number] or of_twin.get(corpus.twin[document.number]) or everyone)
+            own = listed[document.number] or of_twin.get(corpus.twin[document.number])
+            names = set(own or members[pools[document.number]])
             groups[tuple(sorted(names.intersection(named or names)))].append(document)
     if not groups:
         unread = "".join(f" ({r['source']}: {r['detail']})" for r in corpus.rejects.slice(0, 1).to_pylist())
