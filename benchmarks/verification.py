@@ -19,7 +19,7 @@ from harness import figure, main, read_csv, read_rows, write_rows
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import stylo_spark
-from stylo_spark.pipelines.verify import Verification
+from stylo_spark.saved.verifier import Verification
 
 Pair = tuple[str, str, bool]
 PAIRS = 1000

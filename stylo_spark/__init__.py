@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from stylo_spark.pipelines.export import export
     from stylo_spark.pipelines.hands import hands
     from stylo_spark.pipelines.run import run
-    from stylo_spark.pipelines.verify import Verification, Verifier, verify
+    from stylo_spark.pipelines.verify import verify
+    from stylo_spark.saved.verifier import Verification, Verifier
     from stylo_spark.store.results import Result
 
 __version__ = "0.5.0"
@@ -40,8 +41,8 @@ _MODULES = {
     "export": "pipelines.export",
     "hands": "pipelines.hands",
     "run": "pipelines.run",
-    "Verification": "pipelines.verify",
-    "Verifier": "pipelines.verify",
+    "Verification": "saved.verifier",
+    "Verifier": "saved.verifier",
     "verify": "pipelines.verify",
     "Result": "store.results",
 }

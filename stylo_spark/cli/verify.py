@@ -11,7 +11,7 @@ from stylo_spark.cli.options import Format
 from stylo_spark.progress import log, plural
 
 if TYPE_CHECKING:
-    from stylo_spark.pipelines.verify import Verification
+    from stylo_spark.saved.verifier import Verification
 
 BRIEF = ["case", "score", "log10_lr", "same_author", "reason"]
 
@@ -87,6 +87,9 @@ def _explain(found: "Verification") -> None:
         facts += (
             f" About {found.false_alarm:.1%} of true authors' texts of this length fit as badly or worse."
         )
+    if found.others_passed_over:
+        names = ", ".join(found.others_passed_over)
+        facts += f" These others were passed over, as copies or as of another language: {names}."
     for paragraph in filter(None, (found.conclusion, facts, f"{found.reference}, was the yardstick.")):
         print(f"\n{textwrap.fill(paragraph, 100)}")
     for title, habits in (("For", found.evidence_for), ("Against", found.evidence_against)):

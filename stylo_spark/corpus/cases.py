@@ -13,6 +13,7 @@ from stylo_spark.corpus.reading import read_source, read_texts
 from stylo_spark.corpus.records import Reject, Text, content_id
 from stylo_spark.corpus.sources import find_sources
 from stylo_spark.errors import InputError
+from stylo_spark.progress import log
 from stylo_spark.settings import Input
 from stylo_spark.store import files
 
@@ -51,7 +52,7 @@ def other_writers(paths: Sequence[str], exclude: Sequence[str], settings: Input)
     for path in paths:
         if files.absolute(path) in map(files.absolute, exclude):
             raise InputError(f"{path} is given as --others, and as one of the case's own texts too")
-    found = (each for each in _read(paths, exclude, settings) if _text(each) and isinstance(each, Text))
+    found = filter(None, map(_readable, _read(paths, exclude, settings)))
     writers = defaultdict[str, list[Text]](list)
     # The choice is by content, so that neither names nor order can change it.
     for text in heapq.nsmallest(OTHERS_READ, found, key=lambda text: content_id(text.text)):
@@ -64,6 +65,14 @@ def other_writers(paths: Sequence[str], exclude: Sequence[str], settings: Input)
         )
         for texts in writers.values()
     ]
+
+
+def _readable(found: Text | Reject) -> Text | None:
+    """Unlike a text of the case, one of the others can be done without."""
+    if isinstance(found, Text):
+        return found
+    log.warning(f"{found.source} is not used: {found.reason}: {found.detail}")
+    return None
 
 
 def _read(paths: Sequence[str], exclude: Sequence[str], settings: Input) -> Iterator[Text | Reject]:

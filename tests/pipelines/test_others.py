@@ -1,6 +1,7 @@
 """`verify --others`: one suspect, and a few texts by other people."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,7 +45,9 @@ def test_texts_under_one_label_are_one_writers(tmp_path):
 def test_neither_order_nor_copies_of_the_case_nor_another_language_change_the_answer():
     asked = prose("Ames", "q", 800)
     more = [*OTHERS[::-1], asked, KNOWN[0], OTHERS[0].translate(GREEK)]
-    assert Verifier(others=more).verify(asked, KNOWN) == Verifier(others=OTHERS).verify(asked, KNOWN)
+    found, plain = (Verifier(others=each).verify(asked, KNOWN) for each in (more, OTHERS))
+    assert sorted(found.others_passed_over) == ["text 11", "text 12", "text 13"]
+    assert replace(found, others_passed_over=[]) == plain
 
 
 def test_others_of_another_language_or_kind_are_declined():
@@ -60,12 +63,12 @@ def test_the_command_takes_a_whole_class_and_points_out_the_suspects_own_text(tm
         "class/stray.txt": prose("Ames", 7, 800)
     }
     write(tmp_path, texts | {f"class/ames/{n}.txt": text for n, text in enumerate(KNOWN)})
-    write(tmp_path, {"class/essay.txt": prose("Ames", "q", 800)})
+    write(tmp_path, {"class/essay.txt": prose("Ames", "q", 800), "class/scan.pdf": "no PDF"})
     asked, known, others = (tmp_path / "class" / name for name in ("essay.txt", "ames", ""))
     status, output = command(capsys, asked, "--known", known, "--others", others, "--format", "json")
     (found,) = json.loads(output.out)
     assert status == 0 and found["others_like_known"] == ["stray.txt"] and "11 writers" in found["reference"]
-    assert "stray.txt reads like the known author" in output.err
+    assert "stray.txt reads like the known author" in output.err and "scan.pdf" in output.err
     with pytest.raises(InputError, match="one of the case's own texts"):
         stylo_spark.verify(asked, known, others=known)
 

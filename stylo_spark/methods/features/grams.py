@@ -174,9 +174,14 @@ class Grams:
         return [block for block, views in BLOCKS.items() if views[0] in self.views]
 
     @property
+    def vectored(self) -> list[str]:
+        """All that a text has a vector for: the blocks, and then the subject."""
+        return [*self.blocks, SUBJECT]
+
+    @property
     def compared(self) -> list[str]:
         """The families that a comparison needs."""
-        return [*map(vectors_of, [*self.blocks, SUBJECT]), counts_of(Words.name), LANGUAGES]
+        return [*map(vectors_of, self.vectored), counts_of(Words.name), LANGUAGES]
 
     def only(self, blocks: Sequence[str]) -> "Grams":
         """Keeps the views of these blocks."""

@@ -29,8 +29,9 @@ class StyleModel:
     abroad: bool = False  # whether its texts come from outside, and so may be of another kind
 
     def __post_init__(self) -> None:
-        # Every fold has the same cohort, so it is stored once.
-        self.space = replace(self.space, cohort=self.population.cohort)
+        # Every fold has the same cohort, so it is stored once. A space that has it keeps its caches.
+        if self.space.cohort is not self.population.cohort:
+            self.space = replace(self.space, cohort=self.population.cohort)
 
     @property
     def calibration(self) -> Calibration:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.markers.views import SUBJECT, WORDS
+from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import LANGUAGES, Grams, counts_of, vectors_of
 from stylo_spark.methods.features.products import Quantised
 from stylo_spark.methods.features.tally import Features, Tally
@@ -34,7 +34,7 @@ class Population:
             counts_of(WORDS): Tally(csr_array((len(words), shown), dtype=np.int64), words),
             LANGUAGES: Tally(csr_array(np.ones((len(words), len(grams.languages) + 1), np.int64)), words),
         }
-        for block in (*grams.blocks, SUBJECT):
+        for block in grams.vectored:
             sums = (self.cohort[block].dense().T + self.centres[block]) * weights[:, None]
             found[vectors_of(block)] = Tally(csr_array(np.rint(sums).astype(np.int64)), weights)
         return found

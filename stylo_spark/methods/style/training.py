@@ -8,7 +8,7 @@ import numpy as np
 
 from stylo_spark.kernels.compiled import F32
 from stylo_spark.markers.streams import TOKENS_A_WORD, Streams
-from stylo_spark.markers.views import SUBJECT, WORDS
+from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.features.grams import LANGUAGES, Grams, counts_of, vectors_of
 from stylo_spark.methods.features.products import Quantised, mixtures
 from stylo_spark.methods.features.tally import Features, Rows, stack, sum_by, take
@@ -106,7 +106,7 @@ class Training:
         members = stack([own, self.lent])
         means = {
             block: members[vectors_of(block)].rates().astype(np.float32).toarray()
-            for block in (*self.grams.blocks, SUBJECT)
+            for block in self.grams.vectored
         }
         views = [view for _, view, _ in self.grams.shown]
         shown = self.grams.profile(

@@ -9,7 +9,7 @@ import numpy as np
 from stylo_spark.dedup.works import first_with_same
 from stylo_spark.kernels.compiled import F64, NOBODY, Rows
 from stylo_spark.markers.ragged import groups
-from stylo_spark.markers.views import SUBJECT, WORDS
+from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.answers.evidence import Evidence, evidence
 from stylo_spark.methods.answers.verdicts import Verdicts, decide
 from stylo_spark.methods.distances.method import Comparison, HeldOut, Method, OneClassMethod
@@ -76,7 +76,7 @@ class Lineup:
         """The likelihood ratio of each text with each author."""
         model, space, parts = self.model, self.model.space, []
         works = self._sides if self.held.sums is self.texts else space.sides(self.held.sums)
-        families = [vectors_of(block) for block in (*model.grams.blocks, SUBJECT)]
+        families = list(map(vectors_of, model.grams.vectored))
         for shard, (numbers, sums) in enumerate(self.authors.shards(families)):
             known = self.authors.sides(shard, self.fold)
             parts.append(found := model.ratios(self._sides, known, space.products(self.texts, sums)))

@@ -9,7 +9,7 @@ import numpy as np
 from stylo_spark.edition import edition
 from stylo_spark.engines.engine import Broadcast, Engine
 from stylo_spark.markers.families import FAMILIES
-from stylo_spark.markers.views import SUBJECT, chosen_blocks
+from stylo_spark.markers.views import chosen_blocks
 from stylo_spark.methods.distances.method import Method, Models
 from stylo_spark.methods.distances.registry import Needs
 from stylo_spark.methods.features.grams import vectors_of
@@ -169,7 +169,7 @@ def _keep(
     catalog = job.engine.broadcast(replace(corpus.catalog, fitted=fitted, fold=fold))
     profile(job.engine, catalog, corpus.catalog.everything)
     has_lost = not np.isin(previous.snapshot.keys[:, 0], corpus.keys.view(np.uint64)[::2]).all()
-    own = [*fitted.grams().blocks, SUBJECT] if fitted.folds and not previous.state.borrowed else []
+    own = fitted.grams().vectored if fitted.folds and not previous.state.borrowed else []
     if has_lost and not uses_every_marker(job.engine, catalog, [TOKENS, *map(vectors_of, own)]):
         log.info("The models know words that only removed texts had: refitting them")
         return None

@@ -96,7 +96,8 @@ def by_candidates(
     """The questioned texts of each set of candidates: their labels' or their pool's, as far as `named`."""
     listed = corpus.texts["authors"].to_pylist()
     of_twin = {corpus.twin[number]: names for number, names in enumerate(listed) if len(names or ()) > 1}
-    pools, members, groups = corpus.texts["pool"].to_pylist(), defaultdict(set), defaultdict(list)
+    pools, groups = corpus.texts["pool"].to_pylist(), defaultdict(list)
+    members = defaultdict[str | None, set[str]](set)
     for document in documents:
         if document.author:
             members[None].add(document.author)
