@@ -81,7 +81,7 @@ def _explain(found: "Verification") -> None:
     if found.shared_words:
         facts += f" Another {found.shared_words:,} are on both sides, and were left out."
     if found.known_score_low is not None:
-        facts += f" Against the others, each known text scores from {found.known_score_low:.2f} to "
+        facts += f" Against the rest, each known text scores from {found.known_score_low:.2f} to "
         facts += f"{found.known_score_high:.2f}; the questioned text scores {found.score:.2f}."
     if found.false_alarm is not None and found.same_author is False:
         facts += (

@@ -62,6 +62,7 @@ def run_all(commands):
         ("bought", None, "s01", "Chance alone would give about 1."),
         ("s06/0", None, "s06", "support for the view that s06 wrote it"),
         ("own", None, "s02", "that it is by s02"),
+        ("own", None, "s02", "picked by a search among 12 candidates"),
         ("own", "S08", "s08", "view that someone else wrote it"),
         ("astray", None, None, "No answer"),
         ("note", None, "s04", "No answer Too short"),

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from stylo_spark.configuration import changed_settings
 from stylo_spark.corpus import named_authors
 from stylo_spark.errors import InputError
-from stylo_spark.methods.answers.verdicts import ANOTHER_KIND, REASONS, TOO_SHORT
+from stylo_spark.methods.answers.verdicts import ANOTHER_KIND, REASONS, TOO_SHORT, candidates_among
 from stylo_spark.methods.answers.verification import Weighing, against_reference
 from stylo_spark.methods.features.tally import stack
 from stylo_spark.progress import plural
@@ -57,6 +57,9 @@ def exhibit_of(out: str, doc_id: str, author: str | None, run_id: str | None) ->
     hashes = run.result.table("documents", ["sha256"])["sha256"]
     notices = run.result.table("notices").filter(pc.field("subject") == doc_id).to_pylist()
     is_picked = bool(person) and person == verdict["author"] and not verdict["known_author"]
+    allowed = candidates_among(names, run.settings.verdicts.authors) & run.pools.authors_in(
+        run.pools.pool[text]
+    )
     page = ["stylo-spark", "report", "OUT", "--text", doc_id, *(("--author", author) if author else ())]
     writers = f"the {len(names) - 1:,} other authors" if person else f"the {len(names):,} authors"
     return Exhibit(
@@ -75,7 +78,7 @@ def exhibit_of(out: str, doc_id: str, author: str | None, run_id: str | None) ->
         sets=[(f"the archive's {plural(len(hashes), 'text')}", digest_of(hashes.to_pylist()))],
         commands=[_job(run), shlex.join([*page, "--to", "case.html"])],
         chance=verdict["probability"] if is_picked else None,
-        remarks=_remarks(run, verdict, person, is_picked),
+        remarks=_remarks(run, verdict, person, int(allowed.sum()) if is_picked else 0),
         notices=[row["detail"] for row in notices if row["kind"] == "words-left-out"],
     )
 
@@ -89,8 +92,11 @@ def _job(run: StoredRun) -> str:
     return command_line(job, [word for each in changed for word in ("--set", each)])
 
 
-def _remarks(run: StoredRun, verdict: Json, person: str | None, is_picked: bool) -> list[str]:
-    """What a reader must know, since the text was singled out by a search of the whole archive."""
+def _remarks(run: StoredRun, verdict: Json, person: str | None, candidates: int) -> list[str]:
+    """What a reader must know, since the text was singled out by a search of the whole archive.
+
+    `candidates` is how many the person was picked from, or 0.
+    """
     overall = run.result.table("metrics").filter(pc.field("author").is_null()).to_pylist()
     counts = {
         row["metric"]: (round(row["value"] * row["n"]), row["n"])
@@ -101,22 +107,22 @@ def _remarks(run: StoredRun, verdict: Json, person: str | None, is_picked: bool)
         counts.get(each, (0, 0)) for each in ("named_rightly", "named_wrongly", "unfit")
     )
     remarks, settings = [], run.settings.verdicts
-    if is_picked:
+    if candidates:
         prior = (
             "that one of them wrote the text"
             if settings.closed
             else f"a chance of {settings.strangers:.0%} that none of them wrote the text"
         )
         remarks.append(
-            f"{person} was picked by a search among the candidates, and some stranger may fit by luck. The "
-            f"chance allows for that. It assumes {prior}, and that all were equally likely."
+            f"{person} was picked by a search among {candidates:,} candidates, one of whom may fit by luck. "
+            f"The chance allows for that. It assumes {prior}, and that all were equally likely."
         )
     elif person and verdict["author"] not in (None, person):
         remarks.append("Another author of the archive fits the text better. This page does not say who.")
-    if right + wrong and verdict["author"] and (is_picked or verdict["author"] != person):
+    if right + wrong and verdict["author"] and (candidates or verdict["author"] != person):
         remarks.append(
             f"In a test on the archive's labelled texts, an author was named for {right + wrong:,}. "
-            f"Of those names, {wrong:,} {'was' if wrong == 1 else 'were'} wrong."
+            f"Of those names, {f'{wrong:,}' if wrong else 'none'} {'were' if wrong > 1 else 'was'} wrong."
         )
     if verdict["label_suspect"] and checked:
         remarks.append(
