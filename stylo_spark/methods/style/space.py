@@ -40,6 +40,11 @@ class Sides:
     def __getitem__(self, rows: Rows | slice) -> "Sides":
         return Sides(*(getattr(self, each.name)[rows] for each in fields(self)))
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Sides"]) -> "Sides":
+        """Puts sides one below another."""
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
     @property
     def words(self) -> F64:
         """How many words of each side were counted."""

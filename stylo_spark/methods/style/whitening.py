@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.methods.features.products import Quantised, given_products, mixtures, project, times
-from stylo_spark.methods.features.tally import Rows, Tally
+from stylo_spark.methods.features.products import Quantised, mixtures, project, times
+from stylo_spark.methods.features.tally import Rows, Tally, row_sums
 
 RANK = 192  # Twice as many gain a third of a point.
 SUBSPACE_ROUNDS = 2
@@ -66,7 +66,7 @@ class Whitening:
 
 def squares_of(texts: Tally) -> F64:
     """Gives x·x for each text x."""
-    return given_products(texts, texts, *[np.arange(len(texts))] * 2)
+    return row_sums(texts.counts, np.square(texts.counts.data, dtype=float)) / texts.totals / texts.totals
 
 
 def whitened_norms(squares: F64, offsets: F64, coordinates: F32) -> F64:

@@ -86,9 +86,13 @@ class Lineup:
                 (text, author), work = held.cells, held.works
                 overlaps = space.products(held.sums, sums, (np.arange(len(own)), held.authors))
                 rest = known[held.authors].without(works[own], overlaps.T)[work]
-                whole = known.weights[author] * space.products(self.texts, sums, (text, author))
+                # A text that is a whole work has just been multiplied by its author.
+                alone = works is self._sides
+                whole = overlaps[:, work] if alone else space.products(self.texts, sums, (text, author))
                 part = works.weights[own[work]] * space.products(self.texts, held.sums, (text, work))
-                apart = model.ratios(self._sides[text], rest, (whole - part) / rest.weights)
+                apart = model.ratios(
+                    self._sides[text], rest, (known.weights[author] * whole - part) / rest.weights
+                )
                 found.put(held.cells, apart.without(held.emptied[work]))
         return Ratios(*(np.hstack([getattr(part, each.name) for part in parts]) for each in fields(Ratios)))
 

@@ -9,7 +9,7 @@ from stylo_spark.kernels.compiled import NOBODY, Rows
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.answers.links import Likeness, links
 from stylo_spark.methods.features.grams import counts_of
-from stylo_spark.methods.features.tally import Features, sum_by, take
+from stylo_spark.methods.features.tally import Features, stack, sum_by, take
 from stylo_spark.methods.style.space import FOLDS, Sides
 from stylo_spark.stages.attribution.attribute import Question
 from stylo_spark.stages.attribution.lineup import work_sums
@@ -50,7 +50,7 @@ def _compare(question: Question, blocks: list[list[int]]) -> Iterable[tuple[int,
             continue
         products = model.space.products(our_sums, their_sums)
         if first == second:  # Either way round may differ in the last bit, and the files must not matter.
-            products = np.triu(products) + np.triu(products, 1).swapaxes(1, 2)
+            products = np.where(ours[:, None] < theirs, products, products.swapaxes(1, 2))
         forth = model.ratios(our_sides, their_sides, products).without(ours[:, None] == theirs)
         back = forth if first == second else model.ratios(their_sides, our_sides, products.swapaxes(1, 2))
         ways = {
@@ -69,17 +69,19 @@ def _merge(_file: int, pieces: list[Piece]) -> Piece:
 def _own(question: Question, shard: int) -> tuple[Rows, Features, Sides]:
     """A file's authors who have words enough, without the works that stand under another name too."""
     catalog, owned = question.modelled.catalog.value, question.owned.value
-    model, authors = catalog.fitted.style(FOLDS), owned.authors
+    model, authors, fewest = catalog.fitted.style(FOLDS), owned.authors, question.settings.verdicts.min_words
     numbers = np.arange(authors.count)[shard * authors.size :][: authors.size]
     sums, sides = authors.take(numbers, model.grams.compared), authors.sides(shard, FOLDS)
     (shared,) = np.nonzero(
         (np.bincount(owned.work)[owned.work] > 1) & (owned.author // authors.size == shard)
     )
+    changed, place = np.unique(owned.author[shared] - numbers[0], return_inverse=True)
+    rows = np.setdiff1d(np.flatnonzero(sides.words >= fewest), changed)
+    parts = [(numbers[rows], take(sums, rows), sides[rows])]
     if len(shared):
-        copied = sum_by(
-            work_sums(catalog, owned, shared, sums), owned.author[shared] - numbers[0], len(numbers)
-        )
-        sums = {family: tally - copied[family] for family, tally in sums.items()}
-    (rows,) = np.nonzero(sums[counts_of(WORDS)].totals >= question.settings.verdicts.min_words)
-    sums = take(sums, rows)
-    return numbers[rows], sums, model.space.sides(sums) if len(shared) and len(rows) else sides[rows]
+        copied = sum_by(work_sums(catalog, owned, shared, sums), place, len(changed))
+        rest = {family: tally[changed] - copied[family] for family, tally in sums.items()}
+        if len(rows := np.flatnonzero(rest[counts_of(WORDS)].totals >= fewest)):
+            parts.append((numbers[changed[rows]], rest := take(rest, rows), model.space.sides(rest)))
+    kept, features, placed = zip(*parts, strict=True)
+    return np.concatenate(kept), stack(features), Sides.stacked(placed)
