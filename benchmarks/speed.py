@@ -1,6 +1,6 @@
-"""Speed on the books, beside plain Python and bitig, measured in the same run.
+"""Speed on the books, beside plain Python and bitig in the same run, and of `attribute` on posts.
 
-python benchmarks/speed.py DATA [counting books bitig]
+python benchmarks/speed.py DATA [counting books bitig newcomers]
 """
 
 import collections
@@ -9,13 +9,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from timeit import timeit
 
 import nltk
-from harness import ROOT, figure, finish
+from harness import QUICK, ROOT, figure, finish, read_rows, write_rows
 from measure import BIN, Measured, measure, start_up, stylo
 
+import stylo_spark
 from stylo_spark.markers.counting import Counter
 from stylo_spark.markers.lexicon import Lexicon, english_function_words, tag_table
 
@@ -106,7 +109,26 @@ def bitig(data: Path, work: Path) -> None:
     figure("ours, every method, s", _submit(data, work / "out").seconds, ceiling=round(theirs.seconds, 1))
 
 
-PARTS = {part.__name__: part for part in (counting, books, bitig)}
+def newcomers(data: Path, work: Path) -> None:
+    stylo_spark.run(data / "modern/blogs200.jsonl", out := work / "out", **QUICK)
+    posts = [row["text"] for row in read_rows(data / "modern/blogs2000.jsonl") if not row["author"]][:1000]
+    files = [work / f"{n}.txt" for n in range(len(posts))]
+    for file, post in zip(files, posts, strict=True):
+        file.write_text(post, encoding="utf-8")
+    rows = write_rows(work / "posts.jsonl", ({"id": n, "text": post} for n, post in enumerate(posts)))
+    start = min(stylo("attribute", files[0], "--from", out).seconds for _ in range(2))
+    figure("attribute, one post, s", start)
+    for name, given in (("rows", [rows]), ("files", files)):
+        figure(f"1,000 {name}, ms each", stylo("attribute", *given, "--from", out).seconds - start, ceiling=3)
+    (models := stylo_spark.Attributor(str(out))).attribute(posts[0])
+    for name, judge, ceiling in (
+        ("together", partial(models.attribute_all, posts), 3),
+        ("one by one", lambda: list(map(models.attribute, posts)), None),
+    ):
+        figure(f"1,000 texts from Python, {name}, ms each", timeit(judge, number=1), ceiling=ceiling)
+
+
+PARTS = {part.__name__: part for part in (counting, books, bitig, newcomers)}
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or PARTS:

@@ -4,9 +4,6 @@ python benchmarks/verification.py DATA [pan14 books unlike speed]
 """
 
 import random
-import subprocess
-import sys
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -16,6 +13,7 @@ import numpy as np
 from hard_cases import IN_REFERENCE
 from harness import books as gutenberg
 from harness import figure, main, read_csv, read_rows, write_rows
+from measure import stylo
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import stylo_spark
@@ -115,16 +113,15 @@ def unlike(data: Path, work: Path) -> None:
 def speed(data: Path, work: Path) -> None:
     rows = [{"id": n, "pair": pair[:2]} for n, pair in enumerate(_pairs(_excerpts(data, 1000)))]
     for count, ceiling in ((1, 3), (PAIRS, 30)):
-        cases, times = write_rows(work / "cases.jsonl", islice(rows, count)), []
-        for _ in range(3 if count == 1 else 1):  # the first start may compile
-            started = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "stylo_spark", "verify", "--cases", cases],
-                check=True,
-                capture_output=True,
-            )
-            times.append(time.perf_counter() - started)
+        cases = write_rows(work / "cases.jsonl", islice(rows, count))
+        # The first start may compile.
+        times = [stylo("verify", "--cases", cases).seconds for _ in range(3 if count == 1 else 1)]
         figure(f"{count:,} of 1,000 words a side, from the command line, s", min(times), ceiling=ceiling)
+    mail = data / "modern/verification"
+    for count in (1, 60, 600):
+        cases = write_rows(work / "cases.jsonl", read_rows(mail / "other_thread_12.jsonl")[:count])
+        seconds = stylo("verify", "--cases", cases, "--others", mail / "mail_others.jsonl").seconds
+        figure(f"{count:,} of mail with 15 others, s", seconds)
 
 
 PARTS = {part.__name__: part for part in (pan14, books, unlike, speed)}
