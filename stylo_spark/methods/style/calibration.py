@@ -171,10 +171,11 @@ class Calibration(BaseModel):
             logs, slopes = _forward(terms, self.weights.replaced(np.array(values)), gradient=True)
             odds, moved = logs + logit(share), values - start
             chances = expit(odds)
+            scaled = slopes * np.sqrt(mass * chances * (1 - chances), dtype=np.float32)
             return (
                 mass @ (np.logaddexp(0, odds) - trials.same * odds) + precision @ moved**2 / 2,
-                slopes @ (mass * (chances - trials.same)) + precision * moved,
-                (slopes * (mass * chances * (1 - chances))) @ slopes.T + np.diag(precision),
+                slopes @ (mass * (chances - trials.same)).astype(np.float32) + precision * moved,
+                scaled @ scaled.T + np.diag(precision),
             )
 
         best = minimize(
@@ -224,7 +225,7 @@ def _masses(trials: Trials, works: int, true_share: float) -> F64:
     return mass
 
 
-def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F64, F64]:
+def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F64, np.ndarray]:
     """The log ratios and, if asked for, their derivatives by each weight."""
 
     def dot(factors: Sequence[float], values: Sequence[F64]) -> Any:
@@ -237,6 +238,9 @@ def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F6
     logs = core + dot(weights.level, sizes)
     if not gradient:
         return logs, np.zeros(0)
-    slopes = [slope * each for each in parts + shifts]
-    slopes += [factor * size for factor in (core, -slope * midpoint) for size in sizes]
-    return logs, np.array(np.broadcast_arrays(*slopes, *sizes))
+    factors = [(slope, each) for each in parts + shifts]
+    factors += [(factor, size) for factor in (core, -slope * midpoint, 1) for size in sizes]
+    slopes = np.empty((len(factors), len(logs)), np.float32)  # The fit waits on memory, so it is kept small.
+    for row, pair in zip(slopes, factors, strict=True):
+        np.multiply(*pair, out=row)
+    return logs, slopes
