@@ -8,6 +8,7 @@ with FaultyProxy(s3.port, seed=1, rate=0.1) as proxy:
 import http.client
 import random
 import threading
+import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -41,13 +42,14 @@ class FaultyProxy:
     """Spoils a share `rate` of the requests with one of `faults`. Both may be changed while it runs.
 
     `script(method, path, headers)` overrides that: it returns a fault, a key of REFUSALS, or None.
+    `delay` is added to every request, in seconds. `moved` has the bytes of the bodies, both ways.
     """
 
     def __init__(self, upstream_port, seed=0, rate=0.0, faults=FAULTS):
         self.upstream_port, self.seed, self.rate, self.faults = upstream_port, seed, rate, faults
-        self.script = None
+        self.script, self.delay = None, 0.0
         self.injected = Counter()
-        self.requests = Counter()
+        self.requests, self.moved = Counter(), Counter()
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
@@ -60,6 +62,14 @@ class FaultyProxy:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+    def forget(self):
+        self.requests.clear()
+        self.moved.clear()
+
+    def note(self, method, path, size):
+        with self._lock:
+            self.moved[method, path] += size
 
     def choose(self, method, path, headers):
         with self._lock:
@@ -97,6 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         # parse_request collapses leading slashes, and the signature covers the path as it was sent.
         path = self.requestline.split(" ")[1]
         fault = self.server.proxy.choose(self.command, path, self.headers)
+        time.sleep(self.server.proxy.delay)
         if fault == "drop" or len(body) < length:
             self.close_connection = True
         elif fault in REFUSALS:
@@ -121,6 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
             content = answer.read()
         finally:
             upstream.close()
+        self.server.proxy.note(self.command, path, len(body) + len(content))
         if fault == "lose_reply" or (fault == "cut" and not content):
             self.close_connection = True
         else:

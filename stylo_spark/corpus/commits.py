@@ -4,12 +4,11 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
 from stylo_spark.errors import StyloError
 from stylo_spark.store import files
-from stylo_spark.store.cache import THREADS
+from stylo_spark.store.threads import side_by_side
 
 STREAM_LOG = "_spark_metadata"
 _MARKER = re.compile(r"(.*/|)_(started|committed)_(\w+)")
@@ -27,10 +26,9 @@ def without_uncommitted(entries: Sequence[files.Entry]) -> list[files.Entry]:
     commits = [entry for entry, found in markers.items() if found[2] == "committed"]
     added: set[str] = set()
     removed: set[str] = set()
-    with ThreadPoolExecutor(THREADS) as pool:
-        for entry, (new, old) in zip(commits, pool.map(_read_commit, commits), strict=True):
-            added.update(markers[entry][1] + name for name in new)
-            removed.update(markers[entry][1] + name for name in old)
+    for entry, (new, old) in zip(commits, side_by_side(_read_commit, commits), strict=True):
+        added.update(markers[entry][1] + name for name in new)
+        removed.update(markers[entry][1] + name for name in old)
     marked = {found.group(1, 3) for found in markers.values()}
 
     def stands(path: str) -> bool:

@@ -104,6 +104,13 @@ def is_utf16(stream: IO[bytes]) -> bool:
     return mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
+def peek(stream: IO[bytes]) -> bytes:
+    """Reads enough of a stream's start to tell its format, and rewinds it."""
+    opening = stream.read(2**14)
+    stream.seek(0)
+    return opening
+
+
 def utf16_as_utf8(stream: IO[bytes]) -> IO[bytes]:
     """Transcodes a stream, since UTF-16 cannot be cut at newline bytes."""
     return io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-16", "utf-8"))

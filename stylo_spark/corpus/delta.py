@@ -2,7 +2,6 @@
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +12,7 @@ import pyarrow as pa
 from stylo_spark.corpus.partitions import partition_path
 from stylo_spark.errors import InputError, StyloError
 from stylo_spark.store import files
-from stylo_spark.store.cache import THREADS
+from stylo_spark.store.threads import side_by_side
 
 ADVICE = "pass it as a DataFrame, as in stylo_spark.run(spark.table(NAME), OUT, spark=spark)"
 DELTA_LOG = "_delta_log"
@@ -82,8 +81,7 @@ def _copy_log(log: str, copy: str) -> None:
         for entry, version in versions.items()
         if (version.isdecimal() and int(version) >= first) or entry.path.startswith("_sidecars/")
     ]
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(fetch, needed))
+    list(side_by_side(fetch, needed))
 
 
 def _resolved(table: str, path: str) -> str:

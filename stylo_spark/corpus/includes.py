@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from stylo_spark.corpus.decoding import decode
@@ -12,6 +11,7 @@ from stylo_spark.corpus.kinds import Kind, is_gzip, kind_of
 from stylo_spark.corpus.records import Part, Unreadable
 from stylo_spark.settings import Input
 from stylo_spark.store import files
+from stylo_spark.store.threads import side_by_side
 
 # The bytes at a URL, or None if the corpus has no such file.
 Fetch = Callable[[str], bytes | None]
@@ -117,10 +117,8 @@ def main_files(urls: Collection[str], fetch: Fetch, settings: Input) -> Mapping[
     sources = sorted(
         (url for url in urls if kind_of(url) is Kind.latex), key=lambda url: (url.count("/"), url)
     )
-    with ThreadPoolExecutor(16) as pool:
-        parts = dict(
-            zip(sources, pool.map(lambda url: find_parts(url, fetch, settings), sources), strict=True)
-        )
+    found = side_by_side(lambda url: find_parts(url, fetch, settings), sources)
+    parts = dict(zip(sources, found, strict=True))
     mains: dict[str, list[str]] = {}
     included: set[str] = set()
     for url in sources:

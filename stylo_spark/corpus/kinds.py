@@ -43,6 +43,7 @@ class Kind(Enum):
 
 ROWS = frozenset({Kind.parquet, Kind.jsonl, Kind.csv, Kind.xlsx})
 ARCHIVES = frozenset({Kind.zip, Kind.tar})
+MAY_BE_MBOX = frozenset({Kind.mbox, Kind.mail, Kind.plain})
 
 ADVICE = {
     Kind.other_document: "this format is not read; save it as DOCX, EPUB or plain text",

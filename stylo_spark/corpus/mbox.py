@@ -3,18 +3,22 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, pairwise
 from typing import IO
 
-from stylo_spark.corpus.decoding import is_utf16
+from stylo_spark.corpus.decoding import is_utf16, utf16_as_utf8
+from stylo_spark.corpus.failures import explain
 from stylo_spark.corpus.signatures import opening_of
 
 # The line before each message has a sender, and mostly a time. A header follows it.
 _SEPARATOR = re.compile(
     r"From (?:(?:\S.{0,200} \d\d?:\d\d.{0,30}\d{4}.{0,40}|\S*(?: at \S+)? *)\n[!-9;-~]+:"
-    r"|.{0,200}\n(?i:from|received|return-path|delivered-to|message-id|mime-version|x-[\w-]+):)"
+    r"|.{0,200}\n(?i:from|received|return-path|delivered-to|message-id|mime-version|x-[\w-]+):)",
+    re.ASCII,
 )
-_ESCAPED = re.compile(r">+From ")
+_ESCAPE = re.compile(rb"^>(?=>*From )", re.M)
+_MARK = "\xef\xbb\xbf"  # UTF-8's, a character a byte
 
 
 def is_mbox(opening: bytes) -> bool:
@@ -22,17 +26,57 @@ def is_mbox(opening: bytes) -> bool:
     return bool(_SEPARATOR.match(opening_of(opening)))
 
 
-def messages(stream: IO[bytes], limit: int) -> Iterator[bytes]:
-    """Yields each message. One that is over the limit is cut a little past it."""
-    message = bytearray()
+def messages(stream: IO[bytes], limit: int, start: int, stop: int | None) -> Iterator[tuple[str, bytes]]:
+    """Yields the place and the bytes of each message whose separator begins in this range of the file.
+
+    One that is over the limit is cut a little past it.
+    """
+    if is_utf16(stream):
+        # Its bytes are not those that are read here, so the first part takes it all, and counts messages.
+        found = () if start else _messages(utf16_as_utf8(stream), limit, 0, None)
+        yield from ((f"message {number}", message) for number, (_, message) in enumerate(found, 1))
+        return
+    try:
+        stream.seek(max(0, start - 1))
+    except Exception as error:
+        if explain(error).reason == "damaged":
+            return  # The part that holds the damage reports it.
+        raise
+    yield from ((f"message at byte {at}", message) for at, message in _messages(stream, limit, start, stop))
+
+
+def _messages(stream: IO[bytes], limit: int, start: int, stop: int | None) -> Iterator[tuple[int, bytes]]:
+    """A later part begins a byte early, which tells it whether `start` is the beginning of a line."""
     # Each message has its own encoding, so its bytes go through unchanged.
-    lines = io.TextIOWrapper(stream, "utf-16" if is_utf16(stream) else "utf-8-sig", "surrogateescape")
-    for line, following in pairwise(chain(iter(lambda: lines.readline(limit + 1), ""), ["End:"])):
-        if line.startswith("From ") and _SEPARATOR.match(line + following):
-            if message.strip():
-                yield bytes(message)
-            message.clear()
-        elif len(message) <= limit:
-            message += (line[1:] if _ESCAPED.match(line) else line).encode(errors="surrogateescape")
-    if message.strip():
-        yield bytes(message)
+    lines = iter(partial(io.TextIOWrapper(stream, "latin-1", newline="").readline, limit + 1), "")
+    first = next(lines, "")
+    at = begun = max(0, start - 1)
+    if not start and first.startswith(_MARK):
+        at, first = len(_MARK), first.removeprefix(_MARK)
+    # What comes before a later part's first separator is the end of another part's message.
+    kept: list[str] = []
+    room, previous = -1 if start else limit, "" if start else "\n"
+    for line, following in pairwise(chain([first], lines, ["End:"])):
+        if line.startswith("From ") and previous.endswith(("\n", "\r")) and _separates(line, following):
+            if (message := _joined(kept)).strip():
+                yield begun, message
+            if stop is not None and at >= stop:
+                return
+            begun, kept, room = at, [], limit
+        elif room >= 0:
+            kept.append(line)
+            room -= len(line) - line.endswith("\r\n")
+        elif not kept and stop is not None and at >= stop:
+            return
+        at, previous = at + len(line), line
+    if (message := _joined(kept)).strip():
+        yield begun, message
+
+
+def _separates(line: str, following: str) -> bool:
+    return bool(_SEPARATOR.match(line.rstrip("\r\n") + "\n" + following))
+
+
+def _joined(lines: list[str]) -> bytes:
+    message = "".join(lines).encode("latin-1").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return _ESCAPE.sub(b"", message) if b">From " in message else message

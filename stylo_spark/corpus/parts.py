@@ -1,7 +1,6 @@
-"""Cutting large files into parts that cores read side by side. Only footers and directories are read."""
+"""Cutting large files into parts that cores read side by side. Only their ends are read."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 from math import ceil
@@ -9,17 +8,22 @@ from typing import IO
 from zipfile import ZipFile
 
 from stylo_spark.corpus.archives import zip_members
+from stylo_spark.corpus.decoding import gunzip, peek
 from stylo_spark.corpus.failures import explain
-from stylo_spark.corpus.kinds import Kind, is_gzip, kind_of
+from stylo_spark.corpus.kinds import MAY_BE_MBOX, Kind, is_gzip, kind_of
+from stylo_spark.corpus.mbox import is_mbox
 from stylo_spark.corpus.records import Source
 from stylo_spark.corpus.rows import header_of
 from stylo_spark.errors import InputError
 from stylo_spark.settings import Input
 from stylo_spark.store import files
 from stylo_spark.store.files import printable
+from stylo_spark.store.threads import side_by_side
 
 # About what gzip achieves on prose.
 GZIP_RATIO = 3
+# A byte of mail takes several times as long to read as a byte of rows, so its parts are smaller.
+MAIL_PARTS = 8
 _SPLIT = (Kind.parquet, Kind.jsonl, Kind.zip)
 
 Piece = tuple[int, int]  # (rows, members or bytes; bytes of text)
@@ -30,6 +34,8 @@ def split_sources(sources: Sequence[Source], named: Collection[str], settings: I
 
     def split(source: Source) -> list[Source]:
         try:
+            if source.kind in MAY_BE_MBOX:
+                return _mbox_parts(source, mail_bytes, settings)
             return list(_parts(source, _pieces(source, settings), settings.part_bytes))
         except Exception as error:
             problem = explain(error)
@@ -37,25 +43,34 @@ def split_sources(sources: Sequence[Source], named: Collection[str], settings: I
                 raise InputError(f"{printable(source.url)}: {problem}") from None
             return [source]
 
-    large = [source for source in sources if source.kind in _SPLIT]
-    with ThreadPoolExecutor(16) as pool:
-        parts = dict(zip((source.url for source in large), pool.map(split, large), strict=True))
+    mail_bytes = ceil(settings.part_bytes / MAIL_PARTS)
+    large = [s for s in sources if s.kind in _SPLIT or (s.size > mail_bytes and s.kind in MAY_BE_MBOX)]
+    parts = dict(zip((source.url for source in large), side_by_side(split, large), strict=True))
     return [part for source in sources for part in parts.get(source.url) or (source,)]
 
 
-def _pieces(source: Source, settings: Input) -> list[Piece]:
-    kind = source.kind
-    if kind is Kind.jsonl and is_gzip(source.url):
+def _mbox_parts(source: Source, part_bytes: int, settings: Input) -> list[Source]:
+    """Mail programs give an mbox no extension, so only its opening tells."""
+    with files.open_file(source.url, source.pin) as stream:
+        if not is_mbox(peek(gunzip(stream) if is_gzip(source.url) else stream)):
+            return [source]
+    return list(_parts(source, _byte_ranges(source, part_bytes, settings), part_bytes))
+
+
+def _byte_ranges(source: Source, part_bytes: int, settings: Input) -> list[Piece]:
+    if is_gzip(source.url):
         size = source.size * GZIP_RATIO
         # Inflating costs twice what Parquet's decoding does, so it is repeated half as often.
-        return _divide(
-            (size, size), min(ceil(size / settings.part_bytes), ceil(settings.max_stream_parts / 2))
-        )
-    if kind is Kind.jsonl:
-        # Parts of a fixed length, the last taking what is left.
-        whole, rest = divmod(source.size, settings.part_bytes)
-        full = [(settings.part_bytes, settings.part_bytes)] * whole
-        return [*full, (rest, rest)] if rest else full
+        return _divide((size, size), min(ceil(size / part_bytes), ceil(settings.max_stream_parts / 2)))
+    # Parts of a fixed length, the last taking what is left.
+    whole, rest = divmod(source.size, part_bytes)
+    full = [(part_bytes, part_bytes)] * whole
+    return [*full, (rest, rest)] if rest else full
+
+
+def _pieces(source: Source, settings: Input) -> list[Piece]:
+    if (kind := source.kind) is Kind.jsonl:
+        return _byte_ranges(source, settings.part_bytes, settings)
     if is_gzip(source.url):
         return []
     with files.open_file(source.url, source.pin) as stream:

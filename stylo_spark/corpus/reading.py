@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -11,11 +12,11 @@ from zipfile import ZipFile
 
 from stylo_spark.corpus import archives, coursework, mbox, tars
 from stylo_spark.corpus.chats import exports
-from stylo_spark.corpus.decoding import decode, for_names, gunzip, read_bounded
+from stylo_spark.corpus.decoding import decode, for_names, gunzip, peek, read_bounded
 from stylo_spark.corpus.documents import Prose, author_of, extract, of_chat, of_plain_text
 from stylo_spark.corpus.failures import explain, too_large
 from stylo_spark.corpus.includes import Fetch, fetcher, main_files, with_parts
-from stylo_spark.corpus.kinds import ADVICE, ARCHIVES, ROWS, Kind, is_gzip, kind_of
+from stylo_spark.corpus.kinds import ADVICE, ARCHIVES, MAY_BE_MBOX, ROWS, Kind, is_gzip, kind_of
 from stylo_spark.corpus.named import existing_file, read_small_file
 from stylo_spark.corpus.records import Part, Reject, Source, Text, Unreadable, content_id
 from stylo_spark.corpus.rows import read_rows
@@ -24,23 +25,48 @@ from stylo_spark.errors import InputError
 from stylo_spark.settings import Input
 from stylo_spark.store import files
 from stylo_spark.store.files import printable
+from stylo_spark.store.threads import side_by_side
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
+SMALL_FILE_BYTES = 2**20
 _STREAMED = {*ROWS, *ARCHIVES, Kind.mbox}
 _MAILDIR_FOLDERS = ("cur", "new")
 
 
-def read_source(source: Source, settings: Input) -> Iterator[Text | Reject]:
+def read_source(source: Source, settings: Input, opener: Opener | None = None) -> Iterator[Text | Reject]:
     """Yields a source's texts, and a reject for whatever cannot be read."""
     fetch = fetcher({part.url: part for part in source.parts}.get, settings)
+    opener = opener or partial(_open, source, settings)
     try:
         if source.kind in ARCHIVES:
-            yield from _read_archive(source, settings)
+            yield from _read_archive(source, opener, settings)
         else:
-            yield from _read_stream(source, partial(_open, source, settings), fetch, settings)
+            yield from _read_stream(source, opener, fetch, settings)
     except Exception as error:
         yield explain(error).reject(printable(source.url))
+
+
+def read_sources(
+    sources: Sequence[Source], settings: Input
+) -> Iterator[tuple[Source, Iterator[Text | Reject]]]:
+    """Yields each source with its texts. Small files on S3 are fetched ahead, side by side."""
+    remote = any(files.is_s3(source.url) for source in sources)
+    openers = side_by_side(_fetched, sources) if remote else [None] * len(sources)
+    for source, opener in zip(sources, openers, strict=True):
+        yield source, read_source(source, settings, opener)
+
+
+def _fetched(source: Source) -> Opener | None:
+    """Only the bytes, since a small file may hold a vast text. A failure waits until they are wanted."""
+    if source.size > SMALL_FILE_BYTES or not source.is_whole or source.kind in ADVICE:
+        return None
+    content: Future[bytes] = Future()
+    try:
+        content.set_result(files.read(source.url, source.pin))
+    except Exception as error:
+        content.set_exception(error)
+    return lambda: io.BytesIO(content.result())
 
 
 def read_texts(url: str, settings: Input) -> Iterator[Text | Reject]:
@@ -71,22 +97,16 @@ def _read_stream(source: Source, opener: Opener, fetch: Fetch, settings: Input) 
         raise Unreadable("unsupported", ADVICE.get(kind, ADVICE[Kind.other_archive]))
     with opener() as stream:
         content = gunzip(stream) if is_gzip(source.url) else stream
-        if kind is Kind.jsonl and exports.is_chat(_opening(content)):
+        if kind is Kind.jsonl and exports.is_chat(peek(content)):
             # It cannot be cut, so the first part reads it all.
             yield from _read_chat(content, source, fetch, settings) if source.start == 0 else ()
         elif kind in ROWS:
             yield from read_rows(content, kind, source, settings)
-        elif kind is Kind.mbox or (kind in (Kind.plain, Kind.mail) and mbox.is_mbox(_opening(content))):
+        elif kind is Kind.mbox or (kind in MAY_BE_MBOX and mbox.is_mbox(peek(content))):
             yield from _read_mbox(content, source, settings)
         else:
             stream.seek(0)
             yield from _read_document(stream, kind, source, fetch, settings)
-
-
-def _opening(stream: IO[bytes]) -> bytes:
-    opening = stream.read(2**14)
-    stream.seek(0)
-    return opening
 
 
 def _read_document(
@@ -113,16 +133,17 @@ def _read_document(
 
 
 def _read_mbox(stream: IO[bytes], source: Source, settings: Input) -> Iterator[Text | Reject]:
-    number = 0
-    for number, message in enumerate(mbox.messages(stream, settings.max_text_bytes), 1):
+    empty = True
+    for place, message in mbox.messages(stream, settings.max_text_bytes, source.start, source.stop):
+        empty = False
         try:
             if len(message) > settings.max_text_bytes:
                 raise too_large(settings.max_text_bytes)
             (text,) = _texts(extract(message, Kind.mail, settings), message, source, settings)
             yield replace(text, doc_id=f"{source.name}/{content_id(text.metadata, text.text)}")
         except Unreadable as error:
-            yield error.reject(printable(source.url), f"message {number}")
-    if not number:
+            yield error.reject(printable(source.url), place)
+    if empty and source.is_whole:
         raise Unreadable("empty", "the mailbox has no messages; export it again or remove it")
 
 
@@ -152,9 +173,9 @@ def _texts(documents: Sequence[Prose], data: bytes, source: Source, settings: In
     return texts
 
 
-def _read_archive(source: Source, settings: Input) -> Iterator[Text | Reject]:
+def _read_archive(source: Source, opener: Opener, settings: Input) -> Iterator[Text | Reject]:
     limit = settings.max_text_bytes
-    with _open(source, settings) as stream:
+    with opener() as stream:
         if source.kind is Kind.zip:
             members = archives.zip_members(ZipFile(stream))
         else:

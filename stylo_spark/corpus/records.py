@@ -25,7 +25,7 @@ Parts = tuple[Part, ...]
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """One unit of reading: a file, or a part of a file of rows or of a zip archive."""
+    """One unit of reading: a file, or a part of a file of rows, an mbox or a zip archive."""
 
     url: str
     name: str  # The doc_id of a single text, or the path of rows; "" for an archive that is the whole corpus.
@@ -33,7 +33,7 @@ class Source:
     version: str  # The file's size and version when it was listed.
     author: str | None = None
     questioned: bool = False
-    start: int = 0  # In rows of Parquet, bytes of JSON Lines or members of an archive.
+    start: int = 0  # In rows of Parquet, bytes of JSON Lines or an mbox, or members of an archive.
     stop: int | None = None
     parts: Parts = ()
 
@@ -41,6 +41,11 @@ class Source:
     def kind(self) -> Kind:
         """What the file is. Only its name says that a Delta table's is Parquet."""
         return Kind.parquet if self.name.endswith(".parquet") else kind_of(self.url)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all of its file."""
+        return self.start == 0 and self.stop is None
 
     @property
     def pin(self) -> str | None:

@@ -56,12 +56,7 @@ def read_rows(stream: IO[bytes], kind: Kind, source: Source, settings: Input) ->
         except Unreadable as error:
             yield error.reject(file, f"{unit} {number}")
     # Spark writes a part with no rows for an empty partition.
-    if (
-        empty
-        and source.start == 0
-        and source.stop is None
-        and not file.rpartition("/")[2].startswith("part-")
-    ):
+    if empty and source.is_whole and not file.rpartition("/")[2].startswith("part-"):
         raise Unreadable("empty", "the file has no rows; export it again or remove it")
 
 

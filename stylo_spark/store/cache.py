@@ -6,7 +6,6 @@ change: NAME.arrow has the data of many texts, and NAME.index.arrow lists their 
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,9 @@ from stylo_spark.store import files
 from stylo_spark.store.arrays import load_table, save_table
 from stylo_spark.store.entry import Entry
 from stylo_spark.store.fingerprints import fingerprint
+from stylo_spark.store.threads import FEW_THREADS, side_by_side
 
 KEY = pa.binary(16)
-THREADS = 8  # for small reads, where S3's latency is all of the cost
 
 
 def key_of(text: str) -> bytes:
@@ -104,10 +103,7 @@ class Cache:
 
     def tables(self, paths: list[str]) -> Iterator[tuple[str, pa.Table]]:
         """Yields each path with its table, reading a few side by side."""
-        with ThreadPoolExecutor(THREADS) as pool:
-            for start in range(0, len(paths), THREADS):
-                few = paths[start : start + THREADS]
-                yield from zip(few, pool.map(load_table, map(self.url, few)), strict=True)
+        return zip(paths, side_by_side(load_table, map(self.url, paths), FEW_THREADS), strict=True)
 
     def index(self, shelf: Shelf) -> pa.Table:
         """Every stored text's `shard` and `row`. The previous run's come first, as they have profiles."""

@@ -1,19 +1,19 @@
 """Finds stored files that are lost or no longer what was written, and clears the cache of them."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.progress import log, plural
 from stylo_spark.store import files
 from stylo_spark.store.arrays import verify
-from stylo_spark.store.cache import THREADS, kept_files, stem_of
+from stylo_spark.store.cache import kept_files, stem_of
 from stylo_spark.store.checksums import reading
 from stylo_spark.store.logs import log_faults
 from stylo_spark.store.manifest import RECORD, LostRecord, absolute_out, read_manifest, read_record, run_path
 from stylo_spark.store.ownership import OWN_FILES, is_cache_file
 from stylo_spark.store.parquet import verify_part
+from stylo_spark.store.threads import FEW_THREADS, side_by_side
 
 
 class Fault(NamedTuple):
@@ -83,5 +83,4 @@ def _faults(folder: str, paths: Iterable[str]) -> list[tuple[str, str]]:
             return path, error.fault
         return None
 
-    with ThreadPoolExecutor(THREADS // 2) as pool:
-        return list(filter(None, pool.map(fault_of, sorted(paths))))
+    return list(filter(None, side_by_side(fault_of, sorted(paths), FEW_THREADS)))

@@ -25,10 +25,10 @@ from stylo_spark.store.manifest import (
 )
 from stylo_spark.store.ownership import owner_of
 from stylo_spark.store.tables import SCHEMAS, schema_in
+from stylo_spark.store.threads import THREADS, side_by_side
 
 # Each further try means that another process has changed a log meanwhile.
 MOST_TRIES = 20
-THREADS = 8
 
 _IN_A_LOG = re.compile(rf"([a-z_]+)/{LOG}/(\d{{20}}\.[\w.-]+|{POINTER})")
 
@@ -144,8 +144,7 @@ def _fetch(listed: Mapping[str, Listing]) -> dict[str, Log | None]:
                 return found | {name: files.read(listing[name].url) for name in names}
         return None
 
-    with ThreadPoolExecutor(THREADS) as pool:
-        return dict(zip(listed, pool.map(fetch, listed.values()), strict=True))
+    return dict(zip(listed, side_by_side(fetch, listed.values()), strict=True))
 
 
 def _records(out: str, run_ids: Iterable[str]) -> Iterator[Record]:

@@ -3,7 +3,6 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ from stylo_spark.store import files
 from stylo_spark.store.checksums import reading
 from stylo_spark.store.manifest import table_path
 from stylo_spark.store.tables import ADDED_IN, SCHEMAS, TEXT
+from stylo_spark.store.threads import side_by_side
 
 PART = re.compile(r"part-(\d+)\.parquet")
 # In a file's metadata: the checksum of all its bytes, as they were with UNSEALED in its place.
@@ -85,8 +85,7 @@ def count_rows(urls: Sequence[str]) -> list[int]:
         with reading(url), files.open_file(url) as file:
             return int(pq.read_metadata(file).num_rows)
 
-    with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(count, urls))
+    return list(side_by_side(count, urls))
 
 
 def read_parts(name: str, urls: Sequence[str], columns: Sequence[str] | None = None) -> pa.Table:
@@ -97,8 +96,7 @@ def read_parts(name: str, urls: Sequence[str], columns: Sequence[str] | None = N
         with reading(url), files.open_file(url) as file:
             return _read(name, file, schema)
 
-    with ThreadPoolExecutor(8) as pool:
-        return pa.concat_tables(pool.map(read, urls)) if urls else schema.empty_table()
+    return pa.concat_tables(side_by_side(read, urls)) if urls else schema.empty_table()
 
 
 def verify_part(url: str, data: bytes) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stylo_spark.corpus import READER_VERSION, Reject, Source
+from stylo_spark.corpus import READER_VERSION, Reject, Source, read_sources
 from stylo_spark.corpus.records import REJECTS
 from stylo_spark.engines.engine import Broadcast
 from stylo_spark.markers.counting import COUNTING_VERSION, Cuts
@@ -22,7 +22,7 @@ from stylo_spark.markers.families import FAMILIES
 from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.markers.shards import ShardWriter, shelf_at
 from stylo_spark.settings import Input
-from stylo_spark.stages.ingest.reading import Found, Wanted, contents, read_again, source_tasks
+from stylo_spark.stages.ingest.reading import Found, Wanted, read_again, source_tasks
 from stylo_spark.stages.ingest.reads import READS, joined, keep_reads, stored_reads
 from stylo_spark.stages.job import Job
 from stylo_spark.store import files
@@ -110,7 +110,7 @@ def _read_and_count(
 ) -> None:
     writer, known = ShardWriter(counts, lexicon), keys.value
     rows: list[tuple[Any, ...]] = []
-    for source, texts in contents(sources, reading):
+    for source, texts in read_sources(sources, reading):
         source_key, columns = key_of(source.key), set[str]()
         for found in texts:
             if isinstance(found, Reject):

@@ -1,8 +1,7 @@
 """Reads sources on the workers: for the first time, or again for some of their texts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,18 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stylo_spark.corpus import Reject, Source, Text, read_source
+from stylo_spark.corpus import Source, Text, read_sources
 from stylo_spark.errors import StyloError
 from stylo_spark.markers.ragged import groups
 from stylo_spark.settings import Input
 from stylo_spark.stages.job import Job
 from stylo_spark.stages.tasks import batches_of
 from stylo_spark.store import files
-from stylo_spark.store.cache import THREADS, key_of
+from stylo_spark.store.cache import key_of
 
 TASK_BYTES = 40 * 2**20
 FILE_BYTES = 4096  # opening a file takes about as long as counting this much
-SMALL_FILE_BYTES = 2**20
 
 Found = Iterator[tuple[bytes, str, list[dict[str, Any]]]]  # a key, its text and the rows that ask for it
 
@@ -34,20 +32,6 @@ class Wanted(NamedTuple):
 def source_tasks(sources: Sequence[Source], partitions: int, most: int = TASK_BYTES) -> list[list[Source]]:
     """Divides the sources into tasks of about `most` bytes."""
     return batches_of(sources, np.array([source.size + FILE_BYTES for source in sources]), most, partitions)
-
-
-def contents(sources: Sequence[Source], reading: Input) -> Iterator[tuple[Source, Iterable[Text | Reject]]]:
-    """Yields each source with its texts. Small files on S3 are fetched side by side, and others lazily."""
-
-    def fetch(source: Source) -> Iterable[Text | Reject]:
-        found = read_source(source, reading)
-        return list(found) if source.size < SMALL_FILE_BYTES and source.url.endswith(".txt") else found
-
-    if not files.is_s3(sources[0].url):
-        yield from ((source, read_source(source, reading)) for source in sources)
-        return
-    with ThreadPoolExecutor(THREADS) as pool:
-        yield from zip(sources, pool.map(fetch, sources), strict=True)
 
 
 def read_again(
@@ -73,7 +57,7 @@ def _find(wanted: Wanted, reading: Input) -> Found:
     asked: dict[bytes, dict[bytes, list[dict[str, Any]]]] = defaultdict(partial(defaultdict, list))
     for row in wanted.rows.to_pylist():
         asked[row["source_key"]][row["key"]].append(row)
-    for source, found in contents(list(wanted.sources.values()), reading):
+    for source, found in read_sources(list(wanted.sources.values()), reading):
         pending = asked[key_of(source.key)]
         for text in found:
             if isinstance(text, Text) and (key := key_of(text.text)) in pending:
