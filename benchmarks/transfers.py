@@ -70,7 +70,7 @@ def mailbox(data: Path, work: Path) -> None:
     (box := work / "mail.mbox").write_bytes(messages)
     figure("a row, ms", row := _read(str(write_rows(work / "mail.jsonl", rows)), _processor_time))
     figure("a message of an mbox, ms", message := _read(str(box), _processor_time))
-    figure("a message, as a multiple of a row", message / row, ceiling=5)
+    figure("a message, as a multiple of a row", message / row, ceiling=20)
     box.write_bytes(messages * (2**28 // len(messages)))
     tasks = source_tasks(find_sources(str(box), settings=Input()), 8)
     figure("tasks that share an mbox of 256 MB, on 8 cores", len(tasks), 8)

@@ -43,9 +43,10 @@ _APP_LINE = re.compile(
     r"|(?:\w+ )?Outlook (?:for|für|pour|para|per|voor|til|för|dla) (?:iOS|Android)(?: \w+)?) *$",
     re.I | re.M,
 )
-# One of these marks a notice.
+# One of these marks a notice. They are tried only where a word may begin, which saves most of the time.
 _STOCK_PHRASES = _sign(
-    r"\b(?:e-?mail|message) (?:(?:has )?originate[ds]|came|comes|was sent|is) from (?:outside|an external)"
+    r"\.\s+to unsubscribe\b|(?<!\w)(?:"
+    r"(?:e-?mail|message) (?:(?:has )?originate[ds]|came|comes|was sent|is) from (?:outside|an external)"
     r"|do not click (?:on )?(?:any )?links[^.]{0,60}unless|don.t often get e-?mail from"
     r"|^\W{0,9}(?:caution|warning|attention|external|achtung|vorsicht|atenci[oó]n|precaución|attenzione"
     r"|let op|advarsel|varning|uwaga)\b(?: \w+)? ?[]:!-][^\n]{0,150}"
@@ -53,21 +54,22 @@ _STOCK_PHRASES = _sign(
     r"|(?:outside|within) (?:of )?(?:the |our |your )?(?:organi|company|univers)|links or (?:open )?attach)"
     r"|not the (?:intended|named) (?:recipient|addressee)|consider the environment before printing"
     r"|received this (?:e-?mail|message|communication|transmission)\b[^.]{0,30}(?:in error|mistake|because)"
-    r"|\b(?:views|opinions) (?:\w+ ){0,6}(?:are|those) (?:solely )?(?:those )?of the (?:author|indiv|sender)"
-    r"|\b(?:e-?mail|message) (?:has been|was) (?:checked|scanned) (?:for|by)|no virus found in this"
-    r"|(?:^|\.\s+)to unsubscribe\b|^unsubscribe:|^view this message in context|reply above this line"
+    r"|(?:views|opinions) (?:\w+ ){0,6}(?:are|those) (?:solely )?(?:those )?of the (?:author|indiv|sender)"
+    r"|(?:e-?mail|message) (?:has been|was) (?:checked|scanned) (?:for|by)|no virus found in this"
+    r"|^to unsubscribe\b|^unsubscribe:|^view this message in context|reply above this line"
     r"|mailing list archive at|^for additional commands|to view this discussion (?:on the web )?visit"
     r"|reply to this email directly|you are receiving this because|^please do read the posting guide"
-    r"|\bregistered (?:in england|in scotland|office:).{0,40}\d|sitz der gesellschaft"
+    r"|registered (?:in england|in scotland|office:).{0,40}\d|sitz der gesellschaft"
     r"|(?:e-?mail|nachricht) (?:stammt|kommt) von (?:außerhalb|einem externen)|nicht der richtige adressat"
-    r"|(?:e-?mail|courriel|message) provient (?:de l.extérieur|d.un expéditeur externe)"
+    r"|(?:e-?mail|courriel|message) provient (?:de l.extérieur|d.un expéditeur externe))"
 )
 # A disclaimer speaks of the message itself, and has several of the legal signs.
 _THIS_MESSAGE = _sign(
-    r"\b(?:this|diese[rs]?|ce|cet|ce présent|est[ea]|quest[oa]|presente|dit|deze|denne|denna|detta|ta"
+    r"(?<!\w)(?:(?:this|diese[rs]?|ce|cet|ce présent|est[ea]|quest[oa]|presente|dit|deze|denn[ae]|detta|ta"
     r"|niniejsza|tämä|это|данное) (?:electronic )?(?:e-?mail|mail|messag|communica|transmission|nachricht"
     r"|courriel|mensa|correo|comunica|bericht|e-?post|meddel|besked|wiadomo|viesti|сообщени|письмо)"
-    r"|the information (?:contained|transmitted)|\A\W{0,9}(?:disclaimer|confidentiality|(?:legal )?notice)\b"
+    r"|the information (?:contained|transmitted)"
+    r"|\A\W{0,9}(?:disclaimer|confidentiality|(?:legal )?notice)\b)"
 )
 _LEGAL = [
     _sign(r"confiden[tcz]|vertraulich|vertrouwelijk|riservat|fortrolig|konfiden|poufn|luottamuks|конфиденц"),
@@ -135,7 +137,7 @@ def _legal_signs(paragraph: str) -> int:
 
 def _without_signature(lines: list[str]) -> list[str]:
     """A signature begins with a name, or below a rule. The sender may go on below it."""
-    last_sentence = max((at for at, line in enumerate(lines) if _is_sentence(line, 3)), default=-1)
+    last_sentence = next((at for at in reversed(range(len(lines))) if _is_sentence(lines[at], 3)), -1)
     for at in range(1, len(lines)):
         above = lines[at - 1] or lines[max(0, at - 2)]
         closed, ruled = _CLOSING.fullmatch(above), _RULE.fullmatch(above)
@@ -181,7 +183,7 @@ def _is_name(line: str) -> bool:
 def _is_sentence(line: str, shortest: int) -> bool:
     """Names, titles and addresses are mostly in capitals, and end without a stop."""
     words, ended = line.split(), line.endswith((".", "?", "!"))
-    small = sum(word[0].islower() and not _CONTACT.search(word) for word in words)
+    small = sum(word[0].islower() and (word.isalpha() or not _CONTACT.search(word)) for word in words)
     if line.endswith(("。", "？")):
         return True
     return len(words) >= (shortest if ended else 7) and 2 * small >= len(words)
