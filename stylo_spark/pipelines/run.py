@@ -35,7 +35,7 @@ from stylo_spark.stages.job import Job
 from stylo_spark.stages.nights.changes import write_changes
 from stylo_spark.stages.nights.guards import refuse_losses
 from stylo_spark.stages.nights.previous import Previous
-from stylo_spark.stages.nights.unchanged import basis_of, copy_answers
+from stylo_spark.stages.nights.unchanged import basis_of, keep_answers
 from stylo_spark.stages.scores import Scores
 from stylo_spark.store.results import Result
 
@@ -82,7 +82,7 @@ def run(
     def work(job: Job, inputs: Inputs) -> Result:
         texts = settle_corpus(job, ingest(job, inputs), force)
         basis = basis_of(job, inputs, texts)
-        if job.run.previous and not refit and copy_answers(job, basis, ANSWERS):
+        if job.run.previous and not refit and keep_answers(job, texts, basis, ANSWERS):
             return commit_job(job, texts, TABLES, int(texts.counted.sum()), job.run.previous.state)
         return commit(job, analyse(job, inputs, texts, chosen, refit=refit), basis=basis)
 
@@ -97,12 +97,10 @@ class Analysis(NamedTuple):
 
 
 def settle_corpus(job: Job, corpus: Corpus, force: bool) -> Corpus:
-    """The texts as they will be judged. Writes the tables that account for them."""
+    """The texts as they will be judged."""
     if not force:
         refuse_losses(job, corpus)
-    corpus = leave_out_shared(job, corpus)
-    write_corpus(job, corpus)
-    return corpus
+    return leave_out_shared(job, corpus)
 
 
 def analyse(
@@ -114,7 +112,8 @@ def analyse(
     refit: bool,
     examine: Examiner | None = None,
 ) -> Analysis:
-    """Writes the answers, except for `metrics`."""
+    """Writes the tables that account for the texts, and the answers except for `metrics`."""
+    write_corpus(job, corpus)
     asked = candidates_among(corpus.catalog.authors.to_pylist(), job.settings.verdicts.authors)
     previous = Previous.load(job.run.previous) if job.run.previous and not refit else None
     modelled = build_models(job, inputs, corpus, suited_to(job, corpus, methods), previous)

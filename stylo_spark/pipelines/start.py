@@ -12,7 +12,7 @@ from stylo_spark.engines.choice import SparkChoice, start_engine
 from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.markers.lexicon import Lexicon, english_function_words, parse_word_list
 from stylo_spark.progress import log, plural
-from stylo_spark.report import remove_report, write_report
+from stylo_spark.report import remove_report, standing_report, write_report
 from stylo_spark.saved.stored import find_reference
 from stylo_spark.settings import MarkerSettings, Settings
 from stylo_spark.shortages import shortages_explained
@@ -150,7 +150,7 @@ def with_report(result: Result) -> Result:
     """Writes the report. The result is committed by now, so a failure is only a warning."""
     try:
         with shortages_explained():
-            return replace(result, report=write_report(result.out))
+            return replace(result, report=standing_report(result.out) or write_report(result.out))
     except StyloError as error:
         log.warning(f"The tables are committed, but there is no report: {error}")
     # The previous run's page would pass for this one's.

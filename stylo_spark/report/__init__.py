@@ -1,16 +1,21 @@
 """From the committed tables to one HTML page that works offline. See docs/report.md."""
 
 import os
+from contextlib import suppress
 from itertools import count
 
+from stylo_spark.edition import edition
 from stylo_spark.errors import InputError
 from stylo_spark.progress import log
 from stylo_spark.store import files
+from stylo_spark.store.fingerprints import fingerprint
+from stylo_spark.store.manifest import Record, absolute_out
 
-__all__ = ["remove_report", "write_report"]
+__all__ = ["remove_report", "standing_report", "write_report"]
 
 # Near the top of every page that we write, and so of every page that we may replace.
 SIGNATURE = b'<meta name="generator" content="stylo-spark'
+HEAD_BYTES = 300
 
 
 def write_report(
@@ -34,13 +39,29 @@ def write_report(
         return write_case(exhibit_of(os.fspath(out), text, author, run_id), os.fspath(to))
 
     from stylo_spark.report.page import render
-    from stylo_spark.store.sql import connect, plain_errors
+    from stylo_spark.store.sql import connect, plain_errors, shown_record
 
-    out = files.absolute(out)
-    with connect(out, run_id) as connection:
+    record = shown_record(out := absolute_out(out), run_id)
+    with connect(out, record.run_id) as connection:
         url = _default_place(out, run_id) if to is None else chosen_place(to)
         with plain_errors():
-            return write_page(url, render(connection))
+            return write_page(url, render(connection).replace(SIGNATURE, _mark(record) + SIGNATURE, 1))
+
+
+def standing_report(out: str) -> str | None:
+    """Gives the URL of OUT's page if it was made from the very files that the latest commit shows."""
+    from stylo_spark.store.sql import shown_record
+
+    url = files.join(out, "report.html")
+    with suppress(OSError), files.open_file(url) as file:
+        if _mark(shown_record(out, None)) in file.read(HEAD_BYTES):
+            return url
+    return None
+
+
+def _mark(record: Record) -> bytes:
+    shown = {name: each.path for name, each in record.view.items() if name != "runs" and each.rows != [0]}
+    return f"<!-- {fingerprint(edition(), shown)} -->".encode()
 
 
 def write_page(url: str, page: bytes) -> str:
@@ -82,6 +103,6 @@ def _is_free(url: str) -> bool:
         if not (entry := files.stat(url)):
             return not os.path.lexists(url)
         with files.open_file(url) as file:
-            return not entry.size or SIGNATURE in file.read(300)
+            return not entry.size or SIGNATURE in file.read(HEAD_BYTES)
     except PermissionError as error:
         raise InputError(f"cannot write the report to {url}: {error.strerror}") from None

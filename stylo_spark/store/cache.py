@@ -53,10 +53,10 @@ def stem_of(path: str) -> str:
     return f"{path.rpartition('/')[0]}/{_shard_name(path)}."
 
 
-def kept_files(root: str, keeps: Iterable[str]) -> list[str]:
-    """Lists the files of the cache that `keeps` names, by their paths or their stems."""
+def kept_files(paths: Iterable[str], keeps: Iterable[str]) -> list[str]:
+    """Picks the files of the cache that `keeps` names, by their paths or their stems."""
     kept = set(keeps)
-    found = (entry.path for entry in files.walk(root) if entry.path.endswith(".arrow"))
+    found = (path for path in paths if path.endswith(".arrow"))
     return sorted(path for path in found if path in kept or stem_of(path) in kept)
 
 

@@ -11,9 +11,11 @@ from stylo_spark.store.cache import kept_files, stem_of
 from stylo_spark.store.checksums import reading
 from stylo_spark.store.logs import log_faults
 from stylo_spark.store.manifest import RECORD, LostRecord, absolute_out, read_manifest, read_record, run_path
-from stylo_spark.store.ownership import OWN_FILES, is_cache_file
+from stylo_spark.store.ownership import is_cache_file
 from stylo_spark.store.parquet import verify_part
 from stylo_spark.store.threads import FEW_THREADS, side_by_side
+
+ANY_JOB = "run any job again"
 
 
 class Fault(NamedTuple):
@@ -36,18 +38,20 @@ def check(out: str) -> tuple[int, list[Fault]]:
         except LostRecord:
             lost.append(Fault(run_path(run_id, RECORD), "missing or damaged", remedy))
             continue
-        cached = record.cache_files or kept_files(files.join(out, "cache"), record.keeps)
-        # A run notices damage only in the parts of a file that it needs.
-        remedies |= {f"cache/{path}": f"remove it, and {remedy}" for path in cached}
-        paths = [run_path(run_id, OWN_FILES, path) for path in record.own_files]
-        paths += [f"{folder.path}/{part}" for folder in record.tables.values() for part in folder.parts]
-        remedies |= dict.fromkeys(paths, remedy)
+        in_cache = (entry.path for entry in files.walk(files.join(out, "cache")))
+        record.cache_files = record.cache_files or kept_files(in_cache, record.keeps)
+        remedies |= dict.fromkeys(record.needs, remedy)
         if run_id == manifest.run_id:
-            shown = (f"{folder.path}/{part}" for folder in record.view.values() for part in folder.parts)
-            remedies = dict.fromkeys(shown, "run any job again") | remedies
-            lost += [Fault(*found, "run any job again") for found in log_faults(out, record).items()]
-    faults = [Fault(path, fault, remedies[path]) for path, fault in _faults(out, remedies)]
+            shown = (path for folder in record.view.values() for path in folder.paths)
+            remedies = dict.fromkeys(shown, ANY_JOB) | remedies
+            lost += [_fault(*found, ANY_JOB) for found in log_faults(out, record).items()]
+    faults = [_fault(path, fault, remedies[path]) for path, fault in _faults(out, remedies)]
     return len(remedies) + len(manifest.results), lost + faults
+
+
+def _fault(path: str, fault: str, remedy: str) -> Fault:
+    """A run sees that a file is missing, but finds damage only in what it reads."""
+    return Fault(path, fault, f"remove it, and {remedy}" if fault == "damaged" else remedy)
 
 
 def clear_cache(out: str, known: Damaged) -> bool:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from threading import get_ident
@@ -14,9 +14,6 @@ from fsspec import AbstractFileSystem
 
 from stylo_spark.errors import StyloError
 from stylo_spark.store import files
-
-# Up to this size, one request for a whole file is quicker than one for its footer and more for its columns.
-WHOLE_BYTES = 256 << 10
 
 
 class _SharedFile(io.RawIOBase):
@@ -70,9 +67,9 @@ class TableFiles(AbstractFileSystem):
         if self._stand_in:
             return files.Entry(path, path, len(self._stand_in), "", 0)
         url = self._urls[path.removeprefix("stylo://")]
-        if not (entry := self._entries.get(url) or files.stat(url)):
-            raise StyloError(f"cannot read {url}: there is no such file")
-        return self._entries.setdefault(url, entry)
+        if url not in self._entries:
+            self._entries.setdefault(url, _opened(url))
+        return self._entries[url]
 
     def glob(self, path: str, **_: Any) -> list[str]:
         """Takes a path literally, whatever wildcards it seems to have."""
@@ -87,11 +84,19 @@ class TableFiles(AbstractFileSystem):
         return datetime.fromtimestamp(self._entry(path).modified, UTC)
 
     def _open(self, path: str, *_: Any, **__: Any) -> _SharedFile:
-        entry = self._entry(path)
-        if entry.size > WHOLE_BYTES:
-            return _SharedFile(entry.size, partial(_read_range, entry))
-        data = self._stand_in or (_read_range(entry, 0, entry.size) if entry.size else b"")
-        return _SharedFile(entry.size, lambda start, stop: data[start:stop])
+        entry, data = self._entry(path), self._stand_in
+        return _SharedFile(entry.size, (lambda a, b: data[a:b]) if data else partial(_read_range, entry))
+
+
+def _opened(url: str) -> files.Entry:
+    with suppress(FileNotFoundError):
+        if files.is_s3(url):
+            from stylo_spark.store import s3
+
+            return s3.open_entry(url)
+        if entry := files.stat(url):
+            return entry
+    raise StyloError(f"cannot read {url}: there is no such file")
 
 
 def _read_range(entry: files.Entry, start: int, stop: int) -> bytes:

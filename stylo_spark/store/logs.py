@@ -12,6 +12,8 @@ from stylo_spark.progress import log
 from stylo_spark.store import files
 from stylo_spark.store.delta import CHECKPOINT, LOG, POINTER, Log, TableVersion, additions, run_of
 from stylo_spark.store.entry import Entry
+from stylo_spark.store.fingerprints import fingerprint
+from stylo_spark.store.inventory import stamp_of
 from stylo_spark.store.manifest import (
     DELTA_SINCE,
     RUN_ID,
@@ -38,23 +40,46 @@ Listing = dict[str, Entry]  # the files of one log, by name, from the oldest ver
 def update_logs(out: str) -> None:
     """Enters every commit that the manifest lists as `unlogged`, in order. Many may do so at once."""
     for _ in range(MOST_TRIES):
-        if not (run_ids := read_manifest(out).unlogged):
+        if not (run_ids := (manifest := read_manifest(out)).unlogged):
             return
-        listed = _listings(out)
-        logs = _fetch(listed)
+        records, listed = list(_records(out, run_ids)), _listings(out)
+        behind = [name for name in SCHEMAS if not _is_current(name, records, listed, manifest)]
+        logs = _fetch({name: listed[name] for name in behind if name in listed})
         # If the list still stands, these logs have every commit before it and none after it. A version can
         # be created only once, so no table goes back in time.
-        if read_manifest(out).unlogged == run_ids and _enter(out, list(_records(out, run_ids)), listed, logs):
+        if read_manifest(out).unlogged == run_ids and _enter(out, _lacking(records, logs, behind), listed):
             break
     else:
         raise StyloError(f"other writers keep changing the Delta logs in {files.join(out, TABLES)}")
 
     def strike(manifest: Manifest) -> None:
+        # Otherwise the listing may show a later commit.
+        if records and manifest.unlogged == run_ids:
+            shown = records[-1].view.keys() & listed.keys()
+            manifest.logged = {
+                name: _stamp(listed[name], _version(name, records[-1])) for name in sorted(shown)
+            }
         manifest.unlogged = [run_id for run_id in manifest.unlogged if run_id not in run_ids]
 
     # Readers have what they need. The next run finds that nothing is lacking, and strikes them off.
     with suppress(StyloError):
+        listed = _listings(out)
         update_manifest(out, strike)
+
+
+def _stamp(listing: Listing, version: TableVersion) -> str:
+    return fingerprint(stamp_of(listing), version.schema.names, version.files)
+
+
+def _is_current(
+    name: str, records: Iterable[Record], listed: Mapping[str, Listing], manifest: Manifest
+) -> bool:
+    """Whether a log need not be read: it is untouched since it showed just what these commits do."""
+    versions = (_version(name, record) for record in records if name in record.view)
+    return all(
+        not version.written and _stamp(listed.get(name, {}), version) == manifest.logged.get(name)
+        for version in versions
+    )
 
 
 def log_faults(out: str, record: Record) -> dict[str, str]:
@@ -62,7 +87,7 @@ def log_faults(out: str, record: Record) -> dict[str, str]:
     if record.format_version < DELTA_SINCE:
         return {}
     logs, faults = _fetch(_listings(out)), {}
-    for name, lacking in _lacking([record], logs).items():
+    for name, lacking in _lacking([record], logs, SCHEMAS).items():
         if lacking is None:
             faults[name] = "damaged"
         elif any(file.endswith(".json") for file in lacking):
@@ -161,22 +186,21 @@ def _version(name: str, record: Record) -> TableVersion:
     parts = zip(folder.parts, folder.sizes, folder.rows, strict=True)
     held = {f"{below}/{part}": (size, rows) for part, size, rows in parts if rows}
     schema = schema_in(name, record.format_version)
-    return TableVersion(record.run_id, schema, held, written=folder == record.tables.get(name))
+    return TableVersion(record.run_id, schema, held, written=name in record.tables and below == record.run_id)
 
 
-def _lacking(records: Sequence[Record], logs: Mapping[str, Log | None]) -> dict[str, Log | None]:
+def _lacking(
+    records: Sequence[Record], logs: Mapping[str, Log | None], names: Iterable[str]
+) -> dict[str, Log | None]:
     """The files that would bring each log through these commits, or None where it cannot be read."""
-    versions = {name: [_version(name, each) for each in records if name in each.view] for name in SCHEMAS}
+    versions = {name: [_version(name, each) for each in records if name in each.view] for name in names}
     plans = {name: (logs.get(name, {}), wanted) for name, wanted in versions.items() if wanted}
     whole = {name: (found, wanted) for name, (found, wanted) in plans.items() if found is not None}
     return dict.fromkeys(plans) | additions(whole)
 
 
-def _enter(
-    out: str, records: Sequence[Record], listed: Mapping[str, Listing], logs: Mapping[str, Log | None]
-) -> bool:
-    """Tells whether every log now has these commits. If not, they must be read again."""
-    lacking = _lacking(records, logs)
+def _enter(out: str, lacking: Mapping[str, Log | None], listed: Mapping[str, Listing]) -> bool:
+    """Tells whether every log now has what it lacked. If not, they must be read again."""
     damaged = [name for name, found in lacking.items() if found is None]
     # A log that changed while it was read only seems damaged.
     now = _listings(out) if damaged else {}

@@ -20,7 +20,7 @@ FORMAT_VERSION = 5
 DELTA_SINCE = 4  # the first format whose tables lie in OUT/tables, with Delta logs
 MANIFEST = "stylo-manifest.json"
 RECORD = "run.json"
-TABLES = "tables"
+TABLES, OWN_FILES = "tables", "files"
 # A run may write a trimmed copy of another command's result. Its id is the run's, this, and that command.
 TRIMMED = ".trimmed-"
 RUN_ID = re.compile(rf"\d{{8}}T\d{{6}}Z-[0-9a-f]{{8}}({re.escape(TRIMMED)}[a-z-]+)?")
@@ -50,6 +50,8 @@ class Manifest(Versioned):
     history: dict[str, str] = Field(default_factory=dict)
     # The commits that a Delta log may yet lack, oldest first.
     unlogged: list[str] = Field(default_factory=list)
+    # By table: a fingerprint of its log's files and of what they were last seen to show.
+    logged: dict[str, str] = Field(default_factory=dict)
     # Runs that have begun. Only these may commit, so striking one off makes its files safe to remove.
     running: dict[str, Process] = Field(default_factory=dict)
     # The prune that is removing cache files at this moment.
@@ -67,9 +69,14 @@ class Folder(BaseModel):
     rows: list[int] = []  # of each part. Release 0.1.0 did not count them.
     sizes: list[int] = []  # of each part in bytes, from format 4 on
 
+    @property
+    def paths(self) -> list[str]:
+        """The table's files, relative to OUT."""
+        return [f"{self.path}/{part}" for part in self.parts]
+
     def urls(self, out: str) -> list[str]:
         """Locates the table's files in an OUT."""
-        return [files.join(out, self.path, part) for part in self.parts]
+        return [files.join(out, path) for path in self.paths]
 
 
 class Record(Versioned):
@@ -83,9 +90,27 @@ class Record(Versioned):
     own_files: list[str]
     keeps: list[str]
     cache_files: list[str] = []  # what `keeps` stood for at the commit. Release 0.1.0 did not list them.
+    files_of: str | None = None  # the earlier run in whose folder `own_files` lie, if this one inherited them
+    stamp: str = ""  # of all these files, as they were listed at the commit
     # Every table as a reader saw it after this commit, and the run of each command behind that.
     view: dict[str, Folder]
     results: dict[str, str]
+
+    @property
+    def own_folder(self) -> str:
+        """Where `own_files` are, relative to OUT."""
+        return run_path(self.files_of or self.run_id, OWN_FILES)
+
+    @property
+    def paths(self) -> list[str]:
+        """The result's tables and own files, relative to OUT."""
+        own = (f"{self.own_folder}/{path}" for path in self.own_files)
+        return [*own, *(path for folder in self.tables.values() for path in folder.paths)]
+
+    @property
+    def needs(self) -> list[str]:
+        """Those, and its files of the cache."""
+        return [*self.paths, *(f"cache/{path}" for path in self.cache_files)]
 
 
 Stored = TypeVar("Stored", bound=Versioned)

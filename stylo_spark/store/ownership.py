@@ -5,10 +5,9 @@ from collections.abc import Collection
 
 from stylo_spark.store.liveness import HEARTBEAT
 from stylo_spark.store.local import HALF_WRITTEN
-from stylo_spark.store.manifest import RECORD, RUN_ID
+from stylo_spark.store.manifest import OWN_FILES, RECORD, RUN_ID
 from stylo_spark.store.parquet import PART
 
-OWN_FILES = "files"
 SCRATCH = f"{OWN_FILES}/scratch"
 # After a run's id, these name the rows that its commit merged from several commands, or kept of one.
 MERGED, KEPT = ".merged", ".kept"

@@ -16,6 +16,7 @@ from stylo_spark.store.entry import DiskFull, Entry
 from stylo_spark.store.liveness import HEARTBEAT, Process
 from stylo_spark.store.logs import expired, update_logs
 from stylo_spark.store.manifest import (
+    OWN_FILES,
     RECORD,
     RUN_ID,
     TABLES,
@@ -29,7 +30,6 @@ from stylo_spark.store.manifest import (
     update_manifest,
 )
 from stylo_spark.store.ownership import (
-    OWN_FILES,
     is_cache_file,
     is_half_written,
     is_leftover,
@@ -106,13 +106,14 @@ class _Prune:
             *manifest.history,
             *(used for kept in self._kept(manifest) for used in kept.results.values()),
         }
+        inherited = {files.join(self.out, path) for path in self._named_by(needed, manifest)}
         for run_id in sorted(folders.keys() | parts.keys()):
             if run_id.partition(TRIMMED)[0] in manifest.running:
                 continue
             if run_id in needed:
                 self.pruned.leftovers += self._leftovers(run_id, folders[run_id], parts[run_id])
             else:
-                self._remove_run(run_id, folders[run_id], parts[run_id])
+                self._remove_run(run_id, folders[run_id], parts[run_id], inherited)
         self._sweep_cache(manifest, cached)
         if not files.is_s3(self.out):
             # Left by a kill during a write of the manifest, the report or a log.
@@ -123,6 +124,14 @@ class _Prune:
         self.pruned.logs = list(expired(in_tables, manifest.history))
         self._remove(self.pruned.leftovers + self.pruned.logs)
         return self.pruned
+
+    def _named_by(self, needed: Iterable[str], manifest: Manifest) -> Iterator[str]:
+        """The files of the runs that stay. Those of a quiet night lie among an earlier run's."""
+        for run_id in needed:
+            with suppress(LostRecord):
+                yield from self.record(run_id).paths
+        for kept in self._kept(manifest):
+            yield from (path for folder in kept.view.values() for path in folder.paths)
 
     def _leftovers(self, run_id: str, found: dict[str, Entry], parts: list[Entry]) -> list[Entry]:
         """What tasks wrote too late for a run that stays. It may hold whole texts."""
@@ -185,16 +194,23 @@ class _Prune:
         if manifest.pruning and not manifest.pruning.holds_claim():
             manifest.pruning = None
 
-    def _remove_run(self, run_id: str, found: dict[str, Entry], parts: list[Entry]) -> None:
+    def _remove_run(
+        self, run_id: str, found: dict[str, Entry], parts: list[Entry], inherited: set[str]
+    ) -> None:
         own_files = None
         if RECORD in found:
             with suppress(LostRecord):
                 own_files = set(self.record(run_id).own_files)
                 self.released.update(self.record(run_id).keeps)
-        ours = {path: entry for path, entry in found.items() if is_run_file(path, own_files)}
+        parts = [entry for entry in parts if entry.url not in inherited]
+        ours = {
+            path: entry
+            for path, entry in found.items()
+            if is_run_file(path, own_files) and entry.url not in inherited
+        }
         # The record tells our files from those that someone put among them, so it outlasts both.
         if any(path.startswith(f"{OWN_FILES}/") for path in found.keys() - ours.keys()):
-            del ours[RECORD]
+            ours.pop(RECORD, None)
         if not (ours or parts):
             return
         self.pruned.runs[run_id] = [*parts, *ours.values()]

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from stylo_spark.errors import InputError, did_you_mean
 from stylo_spark.store import files
-from stylo_spark.store.manifest import Record, absolute_out, read_manifest, read_record, run_path
-from stylo_spark.store.ownership import OWN_FILES
+from stylo_spark.store.manifest import Record, absolute_out, read_manifest, read_record
 from stylo_spark.store.parquet import read_parts
 from stylo_spark.store.tables import SCHEMAS
 
@@ -28,12 +27,8 @@ class Result:
     # The URL of each table's folder, and of the files in it in the order of their numbers.
     tables: dict[str, str] = field(repr=False)
     parts: dict[str, list[str]] = field(repr=False)
+    folder: str = field(repr=False)  # where the run's own files are
     report: str | None = None  # the page, if the command wrote one
-
-    @property
-    def folder(self) -> str:
-        """Where the run's own files are."""
-        return files.join(self.out, run_path(self.run_id, OWN_FILES))
 
     @property
     def cache(self) -> str:
@@ -53,7 +48,7 @@ class Result:
         tables = {name: files.join(out, folder.path) for name, folder in own.items()}
         parts = {name: folder.urls(out) for name, folder in own.items()}
         about = record.model_dump(include={"run_id", "command", "settings", "state", "texts", "keeps"})
-        return cls(out, **about, tables=tables, parts=parts)
+        return cls(out, **about, tables=tables, parts=parts, folder=files.join(out, record.own_folder))
 
 
 def committed(out: str, command: str) -> Result | None:

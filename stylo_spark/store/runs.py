@@ -17,11 +17,13 @@ from stylo_spark.errors import Damaged, InputError, StyloError
 from stylo_spark.progress import log
 from stylo_spark.store import files, liveness, local
 from stylo_spark.store.cache import kept_files
+from stylo_spark.store.inventory import Inventory
 from stylo_spark.store.liveness import HEARTBEAT, Process, heartbeat
 from stylo_spark.store.logs import refuse_foreign_tables, update_logs
 from stylo_spark.store.manifest import (
     DELTA_SINCE,
     FORMAT_VERSION,
+    OWN_FILES,
     TABLES,
     TRIMMED,
     Folder,
@@ -36,7 +38,7 @@ from stylo_spark.store.manifest import (
     update_manifest,
     write_record,
 )
-from stylo_spark.store.ownership import OWN_FILES, SCRATCH, is_cache_file, is_leftover, is_run_file, owner_of
+from stylo_spark.store.ownership import SCRATCH, is_cache_file, is_leftover, is_run_file, owner_of
 from stylo_spark.store.parquet import PART, TableWriter, count_rows
 from stylo_spark.store.results import Result
 from stylo_spark.store.tables import DATAFRAME, SCHEMAS
@@ -62,6 +64,8 @@ class Run:
         self.previous: Result | None = None
         self._previous_id: str | None = None
         self._previous_record: Record | None = None
+        self._inherited: dict[str, Folder] = {}
+        self._blanks: dict[str, Folder] = {}  # files without rows that the view need not write again
         self._published_on: dict[str, str] | None = None  # the results that the view was written for
         self._root = files.join(out, run_path(self.run_id))
         self.folder = files.join(self._root, OWN_FILES)
@@ -69,6 +73,19 @@ class Run:
         self.heartbeat = files.join(self._root, HEARTBEAT)
         self.cache = files.join(out, "cache")
         self.tables = TableWriter(out, self.run_id)
+
+    def files_in_doubt(self) -> list[str]:
+        """Every file that the previous result needs, unless all are listed as they were at its commit."""
+        before = self._previous_record
+        assert before
+        listed = Inventory(self.out, before.files_of or before.run_id)
+        untouched = listed.stamp(before.needs) == before.stamp
+        return [] if untouched else [files.join(self.out, path) for path in before.needs]
+
+    def inherit(self, tables: Iterable[str]) -> None:
+        """Makes these tables of the previous result, and its own files, this run's too. Nothing is copied."""
+        assert self._previous_record
+        self._inherited = {name: self._previous_record.tables[name] for name in tables}
 
     def commit(
         self,
@@ -83,8 +100,11 @@ class Run:
         if self._result:
             raise RuntimeError(f"run {self.run_id} has committed already")
         files.remove([entry.url for entry in files.walk(self.scratch)])
-        written = [entry.path for entry in files.walk(self._root) if not is_leftover(entry.path)]
-        parts = self._table_files(housekeeping=False)
+        giver = self._previous_record if self._inherited else None
+        files_of = (giver.files_of or giver.run_id) if giver else None
+        listed = Inventory(self.out, files_of or self.run_id)
+        written = [path for path in listed.below(run_path(self.run_id)) if not is_leftover(path)]
+        own_files = [path.partition("/")[2] for path in written if path.startswith(f"{OWN_FILES}/")]
         record = Record(
             format_version=FORMAT_VERSION,
             run_id=self.run_id,
@@ -93,13 +113,24 @@ class Run:
             # As it will read back: tuples are lists, and keys are strings.
             state=json.loads(json.dumps(dict(state or {}))),
             texts=texts,
-            tables={name: self._folder_of(name, parts) for name in dict.fromkeys(tables)},
-            own_files=[path.partition("/")[2] for path in written if path.startswith(f"{OWN_FILES}/")],
+            tables={name: self._folder_of(name, listed) for name in dict.fromkeys(tables)},
+            own_files=giver.own_files if giver else own_files,
+            files_of=files_of,
             keeps=(kept := sorted(set(keeps))),
-            cache_files=kept_files(self.cache, kept),
+            cache_files=kept_files(listed.below("cache"), kept),
             view={},
             results={},
         )
+        if lost := listed.lacking(record.needs):
+            raise StyloError(f"{files.join(self.out, lost[0])} vanished during the run; run it again")
+        record.stamp = listed.stamp(record.needs)
+        for name, folder in giver.view.items() if giver else ():
+            if (
+                folder.rows == [0]
+                and folder.format_version == FORMAT_VERSION
+                and not listed.lacking(folder.paths)
+            ):
+                self._blanks[name] = folder
         row = {
             "run_id": self.run_id,
             "started_at": self._started,
@@ -123,21 +154,20 @@ class Run:
             ) from None
         return self._result
 
-    def _table_files(self, housekeeping: bool) -> list[files.Entry]:
-        """The files of rows that this run has written, those of its trimmed copies included."""
-        found = files.walk(files.join(self.out, TABLES), housekeeping=housekeeping)
-        return [entry for entry in found if (owner_of(entry.path) or "").startswith(self.run_id)]
-
-    def _folder_of(self, name: str, written: list[files.Entry]) -> Folder:
-        sizes = {entry.path.removeprefix(f"{name}/{self.run_id}/"): entry.size for entry in written}
-        found = sorted(filter(None, map(PART.fullmatch, sizes)), key=lambda part: int(part[1]))
+    def _folder_of(self, name: str, listed: Inventory) -> Folder:
+        if name in self._inherited:
+            return self._inherited[name]
+        written = listed.below(table_path(name, self.run_id))
+        found = sorted(filter(None, map(PART.fullmatch, written)), key=lambda part: int(part[1]))
         if not (parts := [part[0] for part in found]):
-            return write_single(self.out, self.run_id, name, SCHEMAS[name].empty_table())
+            blank = write_single(self.out, self.run_id, name, SCHEMAS[name].empty_table())
+            listed.add(*blank.paths)
+            return blank
         return Folder(
             path=table_path(name, self.run_id),
             parts=parts,
             rows=count_rows([files.join(self.tables.folder_of(name), part) for part in parts]),
-            sizes=[sizes[part] for part in parts],
+            sizes=[written[part].size for part in parts],
             format_version=FORMAT_VERSION,
         )
 
@@ -193,7 +223,7 @@ class Run:
                 log.warning(f"{error}. The result of `{command}` is not shown; restore it, or run that again")
             else:
                 given[command], results[command] = other.tables, other.run_id
-        record.view, record.results = write_view(self.out, self.run_id, given, runs), results
+        record.view, record.results = write_view(self.out, self.run_id, given, runs, self._blanks), results
         write_record(self.out, record)
 
     def _enrol(self) -> None:
@@ -266,7 +296,9 @@ class Run:
         manifest = update_manifest(self.out, strike)
         if not self._has_committed(manifest):
             found = files.walk(self._root, housekeeping=True)
-            parts = self._table_files(housekeeping=True)
+            in_tables = files.walk(files.join(self.out, TABLES), housekeeping=True)
+            # Those of its trimmed copies too.
+            parts = [entry for entry in in_tables if (owner_of(entry.path) or "").startswith(self.run_id)]
             files.remove([entry.url for entry in found if is_run_file(entry.path, None)])
             files.remove([entry.url for entry in parts])
             if not files.is_s3(self.out):

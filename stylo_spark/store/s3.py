@@ -3,8 +3,9 @@
 import errno
 import hashlib
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
@@ -12,13 +13,13 @@ from boto3.s3.transfer import TransferConfig
 from fsspec.spec import AbstractBufferedFile
 
 from stylo_spark.errors import StyloError
+from stylo_spark.store.blocks import BLOCK_BYTES, has_block_of, keep, read_blocks
 from stylo_spark.store.entry import Changed, Entry
 from stylo_spark.store.s3_client import refusal, requesting
+from stylo_spark.store.s3_listing import walk as walk
 
 # Larger objects go up in parts, so that a failure repeats one part.
 PART_BYTES = 64 << 20
-# How far a ranged read fetches ahead. It holds a Parquet footer, and the whole of most texts.
-BLOCK_BYTES = 256 << 10
 KEYS_A_DELETE = 1000
 # In the metadata of what we write. Spark may run a task twice, and under SSE-KMS or in a directory bucket the
 # second attempt's equal bytes get another ETag.
@@ -40,30 +41,46 @@ def _check(url: str, found: str, version: str | None) -> None:
         raise Changed(f"cannot read {url}: it changed meanwhile")
 
 
-def _get(url: str, version: str | None, **options: str) -> tuple[bytes, str]:
+def _get(url: str, version: str | None, **options: str) -> dict[str, Any]:
     with requesting("read", url) as s3:
         reply = s3.get_object(**_address(url), **options)
     # Not left to If-Match, which some servers ignore and others fail for a missing key.
     _check(url, reply["ETag"], version)
-    return reply["Body"].read(), reply["ETag"]
+    return reply
 
 
 def read(url: str, version: str | None = None) -> bytes:
     """Reads a whole object, held to `version` if one is given."""
-    return _get(url, version)[0]
+    return _get(url, version)["Body"].read()
 
 
 def read_for_swap(url: str) -> tuple[bytes, str]:
     """Reads an object, with the ETag that `swap` expects."""
-    return _get(url, None)
+    reply = _get(url, None)
+    return reply["Body"].read(), reply["ETag"]
+
+
+def open_entry(url: str, version: str | None = None) -> Entry:
+    """Describes an object that is about to be read. The same request fetches its first block."""
+    if not has_block_of(url):
+        with suppress(EOFError):  # An empty object has no range.
+            reply = _get(url, version, Range=f"bytes=0-{BLOCK_BYTES - 1}")
+            keep(entry := _entry(url, reply), 0, reply["Body"].read(BLOCK_BYTES))
+            return entry
+    _check(url, (entry := _head(url)).version, version)
+    return entry
 
 
 def read_range(entry: Entry, start: int, stop: int) -> bytes:
     """Bytes of the entry's version of an object, or of a later one with the same content."""
+    return read_blocks(entry, start, stop, partial(_get_range, entry))
+
+
+def _get_range(entry: Entry, start: int, stop: int) -> bytes:
     version = entry.version
     for _ in range(MOST_REWRITES):
         with suppress(Changed, FileNotFoundError):
-            return _get(entry.url, version, IfMatch=version, Range=f"bytes={start}-{stop - 1}")[0]
+            return _get(entry.url, version, IfMatch=version, Range=f"bytes={start}-{stop - 1}")["Body"].read()
         if not (now := stat(entry.url)):
             raise Changed(f"cannot read {entry.url}: it was deleted meanwhile")
         if not entry.digest or now.digest != entry.digest:
@@ -77,18 +94,17 @@ class _ObjectFile(AbstractBufferedFile):
 
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
-        super().__init__(None, entry.url, block_size=BLOCK_BYTES, size=entry.size)
+        super().__init__(None, entry.url, block_size=BLOCK_BYTES, cache_type="none", size=entry.size)
 
     def _fetch_range(self, start: int, end: int) -> bytes:
         return read_range(self._entry, start, end)
 
 
 def open_file(url: str, version: str | None = None) -> BinaryIO:
-    """Opens an object for seeking. A small one is read at once."""
-    entry = _head(url)
+    """Opens an object for seeking."""
+    entry = open_entry(url, version)
     if entry.size <= BLOCK_BYTES:
-        return io.BytesIO(read(url, version))
-    _check(url, entry.version, version)
+        return io.BytesIO(read_range(entry, 0, entry.size))
     return cast(BinaryIO, _ObjectFile(entry))
 
 
@@ -140,14 +156,15 @@ def _put_if(url: str, data: bytes, **condition: str) -> bool:
 
 def _head(url: str) -> Entry:
     with requesting("read", url) as s3:
-        reply = s3.head_object(**_address(url))
-    name, modified = url.rpartition("/")[2], reply["LastModified"].timestamp()
-    return Entry(url, name, reply["ContentLength"], reply["ETag"], modified, digest=_digest(reply))
+        return _entry(url, s3.head_object(**_address(url)))
 
 
-def _digest(reply: dict[str, Any]) -> str | None:
+def _entry(url: str, reply: dict[str, Any]) -> Entry:
+    size = int(reply.get("ContentRange", "").partition("/")[2] or reply["ContentLength"])
     # Some servers give the names in capitals.
-    return {name.lower(): value for name, value in reply.get("Metadata", {}).items()}.get(DIGEST)
+    digest = {name.lower(): value for name, value in reply.get("Metadata", {}).items()}.get(DIGEST)
+    modified = reply["LastModified"].timestamp()
+    return Entry(url, url.rpartition("/")[2], size, reply["ETag"], modified, digest=digest)
 
 
 def stat(url: str) -> Entry | None:
@@ -156,19 +173,6 @@ def stat(url: str) -> Entry | None:
         return _head(url)
     except FileNotFoundError:
         return None
-
-
-def walk(url: str) -> Iterator[Entry]:
-    """Yields every object below a prefix, except the markers of folders."""
-    bucket, _, prefix = f"{url}/".removeprefix("s3://").partition("/")
-    with requesting("list", url) as s3:
-        for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
-            for item in page.get("Contents", ()):
-                path = item["Key"].removeprefix(prefix)
-                # Consoles and Hadoop mark folders with empty objects.
-                if path and not path.endswith(("/", "_$folder$")) and "/.git/" not in f"/{path}":
-                    modified = item["LastModified"].timestamp()
-                    yield Entry(f"{url}/{path}", path, item["Size"], item["ETag"], modified)
 
 
 def remove(urls: Iterable[str]) -> None:

@@ -129,6 +129,8 @@ def refusal(verb: str, url: str, code: str, status: int = 0) -> Exception:
         return Archived(errno.EACCES, "The object is archived", url)
     if code == "AccessDenied" or (status == 403 and code not in _NOT_THE_OBJECT):
         return PermissionError(errno.EACCES, f"S3 denied access ({code})", url)
+    if status == 416:
+        return EOFError(url)
     if status in (409, 412):
         return Changed(f"cannot {verb} {url}: it changed meanwhile")
     if code == "NotImplemented" and verb == "replace":

@@ -31,7 +31,7 @@ _FILE_FAILURE = re.compile(r"\b(?:StyloError|InputError|Changed|PermissionError|
 def connect(out: str, run_id: str | None = None) -> duckdb.DuckDBPyConnection:
     """A view for every table, as of the latest commit or the given one. Later commits do not affect it."""
     out = absolute_out(out)
-    record = _record(out, run_id)
+    record = shown_record(out, run_id)
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -86,7 +86,8 @@ def _view_on_disk(connection: duckdb.DuckDBPyConnection, name: str, paths: list[
     return False
 
 
-def _record(out: str, run_id: str | None) -> Record:
+def shown_record(out: str, run_id: str | None) -> Record:
+    """Reads the record of the latest commit, or of the given one."""
     manifest = read_manifest(out)
     if not manifest.run_id:
         raise InputError(f"{out} holds no results: give the --out of a run that has finished")

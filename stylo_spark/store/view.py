@@ -93,8 +93,8 @@ def runs_so_far(out: str, manifest: Manifest) -> pa.Table:
     return SCHEMAS["runs"].empty_table()
 
 
-def write_view(out: str, run_id: str, given: Offers, runs: pa.Table) -> dict[str, Folder]:
-    """One folder for every table, from the tables that each command gives."""
+def write_view(out: str, run_id: str, given: Offers, runs: pa.Table, blanks: Tables) -> dict[str, Folder]:
+    """One folder for every table, from those that each command gives. `blanks` can stand for empty ones."""
     given = _without_outdated(out, given, runs)
     commands = sorted(given, key=lambda name: ((*PRECEDENCE, name).index(name), name))
     view, superseded = {}, _superseded(out, given, runs)
@@ -112,6 +112,8 @@ def write_view(out: str, run_id: str, given: Offers, runs: pa.Table) -> dict[str
             chosen := _whole(partial(_within_table, out, name), offers[:1])
         ):
             view[name] = chosen[0]
+        elif not offers and name in blanks:
+            view[name] = blanks[name]
         else:
             urls = [offer.urls(out) for offer in offers if name in MERGE_KEYS]
             tables = _whole(partial(read_parts, name), urls)

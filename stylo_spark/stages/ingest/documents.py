@@ -14,7 +14,7 @@ from stylo_spark.stages.rows import looked_up
 from stylo_spark.store.tables import SCHEMAS, table_of
 
 CORPUS_TABLES = ("documents", "rejects", "notices")
-DOCUMENTS_A_FILE = 250_000
+ROWS_A_FILE = 250_000
 
 
 class Notice(NamedTuple):
@@ -27,7 +27,21 @@ def write_corpus(
     job: Job, corpus: Corpus, notices: Sequence[Notice] = (), *, name_works: bool = True
 ) -> None:
     """Writes the three tables. With `name_works`, an unlabelled work goes by its longest text's doc_id."""
-    texts, catalog, chief, tables = corpus.texts, corpus.catalog, corpus.works.chief, job.run.tables
+    for name, rows in corpus_tables(corpus, notices, name_works).items():
+        write_parts(job, name, rows)
+
+
+def write_parts(job: Job, name: str, rows: pa.Table) -> None:
+    """Writes one of the three tables."""
+    for part, start in enumerate(range(0, len(rows), ROWS_A_FILE)):
+        job.run.tables.write(name, part, rows.slice(start, ROWS_A_FILE))
+
+
+def corpus_tables(
+    corpus: Corpus, notices: Sequence[Notice] = (), name_works: bool = True
+) -> dict[str, pa.Table]:
+    """Gives the rows of the three tables."""
+    texts, catalog, chief = corpus.texts, corpus.catalog, corpus.works.chief
     columns = {
         "work": pc.coalesce(texts["work"], texts["doc_id"]).take(chief) if name_works else texts["work"],
         "words": catalog.words,
@@ -35,12 +49,12 @@ def write_corpus(
         "shared_words": texts["words"].to_numpy() - catalog.words,
     }
     as_read = "doc_id", "author", "sha256", "source", "encoding", "metadata", "language", "pool"
-    documents = pa.table({name: texts[name] for name in as_read} | columns)
-    for part, start in enumerate(range(0, len(texts), DOCUMENTS_A_FILE)):
-        tables.write("documents", part, documents.slice(start, DOCUMENTS_A_FILE))
-    tables.write("rejects", 0, corpus.rejects.sort_by([("source", "ascending"), ("detail", "ascending")]))
     more = table_of([*_copies_by_others(corpus), *sorted(notices)], SCHEMAS["notices"])
-    tables.write("notices", 0, pa.concat_tables([corpus.notices, more]))
+    return {
+        "documents": pa.table({name: texts[name] for name in as_read} | columns),
+        "rejects": corpus.rejects.sort_by([("source", "ascending"), ("detail", "ascending")]),
+        "notices": pa.concat_tables([corpus.notices, more]),
+    }
 
 
 def _copies_by_others(corpus: Corpus) -> list[Notice]:

@@ -1,21 +1,24 @@
-"""On a night when nothing has changed, the previous run's answers are checked and copied."""
+"""On a night when nothing has changed, the previous run's answers stand, and stay where they are."""
 
 import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyarrow as pa
 
 from stylo_spark.edition import edition
 from stylo_spark.errors import Damaged
 from stylo_spark.progress import log
 from stylo_spark.stages.ingest.corpus import Corpus
+from stylo_spark.stages.ingest.documents import corpus_tables, write_parts
 from stylo_spark.stages.ingest.inputs import Inputs
 from stylo_spark.stages.job import Job
 from stylo_spark.store import files
 from stylo_spark.store.damage import verified
 from stylo_spark.store.fingerprints import fingerprint
-from stylo_spark.store.manifest import read_record
+from stylo_spark.store.results import Result
 
 NAMES_AT_ONCE = 10_000
-
-Copy = tuple[str, str | None]  # a file to test, and where it goes if anywhere
 
 
 def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
@@ -33,40 +36,48 @@ def basis_of(job: Job, inputs: Inputs, corpus: Corpus) -> str | None:
     return fingerprint(edition(), job.settings.model_dump_json(), others, digest.hexdigest())
 
 
-def copy_answers(job: Job, basis: str | None, tables: tuple[str, ...]) -> bool:
-    """Copies the last answers if they still hold, and tells whether it did. It raises on a damaged cache."""
-    previous, run = job.run.previous, job.run
-    if not previous or not basis or previous.state.get("basis") != basis:
+def keep_answers(job: Job, corpus: Corpus, basis: str | None, answers: Sequence[str]) -> bool:
+    """Takes over the last answers if they still hold, and tells whether it did. Raises on a damaged cache."""
+    previous, kept = job.run.previous, list(answers)
+    if not previous or not basis or previous.state.get("basis") != basis or not _is_whole(job, previous):
         return False
-    record = read_record(run.out, previous.run_id)
-    copies: list[Copy] = [
-        (files.join(previous.folder, path), files.join(run.folder, path)) for path in record.own_files
-    ]
-    for name in tables:
-        folder = run.tables.folder_of(name)
-        copies += [(url, files.join(folder, url.rpartition("/")[2])) for url in previous.parts[name]]
-    tested = [*copies, *((files.join(previous.cache, path), None) for path in record.cache_files)]
-    count = min(len(tested), 2 * job.engine.partitions)
-    tasks = [tested[first::count] for first in range(count)]
-    if faults := [fault for fault in job.engine.map("copy the answers", _copy, tasks) if fault]:
-        files.remove([to for _, to in copies if to])
-        for fault in faults:
-            if fault.url.startswith(f"{previous.cache}/") and files.stat(fault.url):
-                raise fault
-        log.warning(f"{faults[0]}, so the answers are worked out again")
-        return False
+    # A text may have moved, or a reject come, with no effect on the answers.
+    for name, rows in corpus_tables(corpus).items():
+        if _has(previous, name, rows):
+            kept.append(name)
+        else:
+            write_parts(job, name, rows)
+    job.run.inherit(kept)
     model = str(previous.state.get("model"))
     job.cache.keeps.update(path for path in previous.keeps if path.startswith(model))
     log.info("Nothing has changed since the previous run, so its answers stand")
     return True
 
 
-def _copy(task: list[Copy]) -> Damaged | None:
+def _is_whole(job: Job, previous: Result) -> bool:
+    urls = job.run.files_in_doubt()
+    count = min(len(urls), 2 * job.engine.partitions)
+    tasks = [urls[first::count] for first in range(count)]
+    faults = [fault for fault in job.engine.map("test the answers", _first_fault, tasks) if fault]
+    for fault in faults:
+        if fault.url.startswith(f"{previous.cache}/") and files.stat(fault.url):
+            raise fault
+    if faults:
+        log.warning(f"{faults[0]}, so the answers are worked out again")
+    return not faults
+
+
+def _first_fault(urls: list[str]) -> Damaged | None:
     try:
-        for url, to in task:
-            data = verified(url)
-            if to:
-                files.write(to, data)
+        for url in urls:
+            verified(url)
     except Damaged as error:
         return error
     return None
+
+
+def _has(previous: Result, name: str, rows: pa.Table) -> bool:
+    with suppress(Damaged):
+        stored = previous.table(name)
+        return stored == rows.select(stored.column_names).cast(stored.schema)
+    return False
