@@ -5,6 +5,7 @@ python benchmarks/transfers.py DATA [mailbox objects nights] [--files]
 --files lists the requests of each night by the kind of file.
 """
 
+import math
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from email.message import EmailMessage
+from functools import partial
 from html import escape
 from pathlib import Path
 from urllib.parse import unquote
@@ -23,6 +25,7 @@ from harness import ROOT, figure, main, read_rows, write_rows
 from measure import stylo
 
 from stylo_spark.corpus import Text, find_sources, read_sources
+from stylo_spark.engines.choice import start_engine
 from stylo_spark.settings import Input
 from stylo_spark.stages.ingest.reading import source_tasks
 from stylo_spark.store import files
@@ -97,10 +100,14 @@ def _upload(data: Path, kind: str) -> str:
 
 
 def objects(data: Path, work: Path) -> None:
-    with _s3(work) as proxy:
+    # In a worker, since the proxy would take turns with it in this process.
+    with _s3(work) as proxy, start_engine(None, "") as engine:
         corpora = {kind: _upload(data, kind) for kind in FORMATS}
         proxy.delay = DELAY_SECONDS
-        spent = {kind: _read(corpus, time.perf_counter) for kind, corpus in corpora.items()}
+        read, spent = partial(_read, clock=time.perf_counter), dict.fromkeys(corpora, math.inf)
+        # The best of three turns, so that a busy machine slows all alike.
+        for kind, corpus in [*corpora.items()] * 3:
+            spent[kind] = min(spent[kind], *engine.map("read", read, [corpus]))
     figure("an object of .txt, with 30 ms a request, ms", plain := spent.pop("txt"), ceiling=6)
     for kind, each in spent.items():
         figure(f"an object of .{kind}, as a multiple of that", each / plain, ceiling=1.25)

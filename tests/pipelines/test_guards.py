@@ -113,7 +113,7 @@ def test_a_report_that_fails_takes_the_old_one_away(night, reports, monkeypatch)
         raise StyloError("no space left")
 
     monkeypatch.setattr("stylo_spark.pipelines.start.write_report", fail)
-    assert run(*night).report is None
+    assert run(*night, refit=True).report is None
     assert not files.stat(page)
 
 

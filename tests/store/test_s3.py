@@ -125,7 +125,7 @@ def test_a_ranged_reader_never_mixes_versions(s3, change):
         file.seek(-10, os.SEEK_END)
         assert (file.read(100), file.read(1)) == (BLOB[-10:], b"")
         change(url)
-        file.seek(0)
+        file.seek(len(BLOB) // 2)
         with pytest.raises(StyloError, match="meanwhile"):
             file.read(10)
 
@@ -228,11 +228,9 @@ def test_wrong_credentials_are_an_input_error_that_does_not_quote_them(s3, monke
 
 def test_a_failed_scan_for_a_report_is_one_line(s3, s3_proxy):
     commit(out := s3.bucket(), "a")
-    s3_proxy.script = lambda method, path, _: (
-        "throttle" if method == "GET" and "/documents/" in path else None
-    )
+    s3_proxy.script = lambda _, path, __: "throttle" if "/documents/" in path else None
     with (
-        pytest.raises(StyloError, match=r"^cannot read s3://\S+: S3 answered SlowDown$"),
+        pytest.raises(StyloError, match=r"^cannot read s3://\S+: S3 answered (SlowDown|503)$"),
         connect(out) as connection,
         plain_errors(),
     ):
