@@ -15,6 +15,9 @@ from fsspec import AbstractFileSystem
 from stylo_spark.errors import StyloError
 from stylo_spark.store import files
 
+# Up to this size, fetching whole blocks and keeping them is quicker than fetching just the columns.
+SMALL_BYTES = 2**20
+
 
 class _SharedFile(io.RawIOBase):
     """A file with a position for each thread: DuckDB's threads seek and read one handle without a lock."""
@@ -44,11 +47,14 @@ class TableFiles(AbstractFileSystem):
         super().__init__()
         self._urls: dict[str, str] = {}
         self._entries: dict[str, files.Entry] = {}
+        self._small: set[str] = set()
         self._stand_in = b""
 
     @contextmanager
-    def adding(self, name: str, urls: Sequence[str], schema: pa.Schema) -> Iterator[list[str]]:
-        """Gives the paths by which DuckDB can read the URLs.
+    def adding(
+        self, name: str, urls: Sequence[str], schema: pa.Schema, sizes: Sequence[int] = ()
+    ) -> Iterator[list[str]]:
+        """Gives the paths by which DuckDB can read the URLs. Their `sizes`, if known, save requests.
 
         DuckDB opens a table to make a view of it. Inside the block it finds an empty file of the schema
         instead, so that a table which no query needs costs no request, and may even be lost.
@@ -57,6 +63,7 @@ class TableFiles(AbstractFileSystem):
         # DuckDB's messages quote these paths, so they name the table and end as the URLs do.
         paths = {"/".join([name, *url.split("/")[-2:]]): url for url in urls}
         self._urls |= paths
+        self._small.update(url for url, size in zip(urls, sizes, strict=False) if size <= SMALL_BYTES)
         self._stand_in = sink.getvalue()
         try:
             yield [f"stylo://{path}" for path in paths]
@@ -68,7 +75,7 @@ class TableFiles(AbstractFileSystem):
             return files.Entry(path, path, len(self._stand_in), "", 0)
         url = self._urls[path.removeprefix("stylo://")]
         if url not in self._entries:
-            self._entries.setdefault(url, _opened(url))
+            self._entries.setdefault(url, _opened(url, url in self._small))
         return self._entries[url]
 
     def glob(self, path: str, **_: Any) -> list[str]:
@@ -88,9 +95,9 @@ class TableFiles(AbstractFileSystem):
         return _SharedFile(entry.size, (lambda a, b: data[a:b]) if data else partial(_read_range, entry))
 
 
-def _opened(url: str) -> files.Entry:
+def _opened(url: str, small: bool) -> files.Entry:
     with suppress(FileNotFoundError):
-        if files.is_s3(url):
+        if small and files.is_s3(url):
             from stylo_spark.store import s3
 
             return s3.open_entry(url)
@@ -103,7 +110,7 @@ def _read_range(entry: files.Entry, start: int, stop: int) -> bytes:
     if files.is_s3(entry.url):
         from stylo_spark.store import s3
 
-        return s3.read_range(entry, start, stop)
+        return (s3.read_range if entry.size <= SMALL_BYTES else s3.get_range)(entry, start, stop)
     with files.open_file(entry.url, entry.version) as file:
         file.seek(start)
         return file.read(stop - start)

@@ -72,11 +72,12 @@ def open_entry(url: str, version: str | None = None) -> Entry:
 
 
 def read_range(entry: Entry, start: int, stop: int) -> bytes:
+    """As `get_range`, but by way of the blocks that this process keeps."""
+    return read_blocks(entry, start, stop, partial(get_range, entry))
+
+
+def get_range(entry: Entry, start: int, stop: int) -> bytes:
     """Bytes of the entry's version of an object, or of a later one with the same content."""
-    return read_blocks(entry, start, stop, partial(_get_range, entry))
-
-
-def _get_range(entry: Entry, start: int, stop: int) -> bytes:
     version = entry.version
     for _ in range(MOST_REWRITES):
         with suppress(Changed, FileNotFoundError):

@@ -58,7 +58,7 @@ def connect(out: str, run_id: str | None = None) -> duckdb.DuckDBPyConnection:
         connection.execute("SET prefetch_all_parquet_files = true")
         for name, urls in elsewhere.items():
             stored = schema_in(name, record.view[name].format_version)
-            with tables.adding(name, urls, stored) as paths:
+            with tables.adding(name, urls, stored, record.view[name].sizes) as paths:
                 _create_view(connection, name, paths, record)
     return connection
 

@@ -19,7 +19,7 @@ from stylo_spark.cli import main
 from stylo_spark.cli.options import Format
 from stylo_spark.cli.output import print_rows
 from stylo_spark.progress import logging_to_stderr
-from stylo_spark.store import files
+from stylo_spark.store import blocks, files
 from stylo_spark.store.datasets import TableFiles
 from stylo_spark.store.tables import SCHEMAS
 from tests.s3_proxy import skip_pauses
@@ -152,6 +152,7 @@ def test_s3_failing_during_a_query_is_not_the_users_mistake(s3, s3_proxy, query,
     bucket = s3.bucket()
     commit(bucket, "a")
     s3_proxy.requests.clear()
+    blocks._blocks.clear()  # A query has a process of its own.
     s3_proxy.script = lambda method, path, _: fault if method == "GET" and part in path else None
     said = query(bucket, "FROM markers", status=1)
     assert (part in said, cause in said, said.count("\n"), "Traceback" in said) == (True, True, 1, False)
