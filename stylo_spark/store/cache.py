@@ -6,7 +6,6 @@ change: NAME.arrow has the data of many texts, and NAME.index.arrow lists their 
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,9 @@ from stylo_spark.store import files
 from stylo_spark.store.arrays import load_table, save_table
 from stylo_spark.store.entry import Entry
 from stylo_spark.store.fingerprints import fingerprint
+from stylo_spark.store.threads import FEW_THREADS, side_by_side
 
 KEY = pa.binary(16)
-THREADS = 8  # for small reads, where S3's latency is all of the cost
 
 
 def key_of(text: str) -> bytes:
@@ -54,10 +53,10 @@ def stem_of(path: str) -> str:
     return f"{path.rpartition('/')[0]}/{_shard_name(path)}."
 
 
-def kept_files(root: str, keeps: Iterable[str]) -> list[str]:
-    """Lists the files of the cache that `keeps` names, by their paths or their stems."""
+def kept_files(paths: Iterable[str], keeps: Iterable[str]) -> list[str]:
+    """Picks the files of the cache that `keeps` names, by their paths or their stems."""
     kept = set(keeps)
-    found = (entry.path for entry in files.walk(root) if entry.path.endswith(".arrow"))
+    found = (path for path in paths if path.endswith(".arrow"))
     return sorted(path for path in found if path in kept or stem_of(path) in kept)
 
 
@@ -104,10 +103,7 @@ class Cache:
 
     def tables(self, paths: list[str]) -> Iterator[tuple[str, pa.Table]]:
         """Yields each path with its table, reading a few side by side."""
-        with ThreadPoolExecutor(THREADS) as pool:
-            for start in range(0, len(paths), THREADS):
-                few = paths[start : start + THREADS]
-                yield from zip(few, pool.map(load_table, map(self.url, few)), strict=True)
+        return zip(paths, side_by_side(load_table, map(self.url, paths), FEW_THREADS), strict=True)
 
     def index(self, shelf: Shelf) -> pa.Table:
         """Every stored text's `shard` and `row`. The previous run's come first, as they have profiles."""

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from threading import get_ident
@@ -15,8 +15,8 @@ from fsspec import AbstractFileSystem
 from stylo_spark.errors import StyloError
 from stylo_spark.store import files
 
-# Up to this size, one request for a whole file is quicker than one for its footer and more for its columns.
-WHOLE_BYTES = 256 << 10
+# Up to this size, fetching whole blocks and keeping them is quicker than fetching just the columns.
+SMALL_BYTES = 2**20
 
 
 class _SharedFile(io.RawIOBase):
@@ -47,11 +47,14 @@ class TableFiles(AbstractFileSystem):
         super().__init__()
         self._urls: dict[str, str] = {}
         self._entries: dict[str, files.Entry] = {}
+        self._small: set[str] = set()
         self._stand_in = b""
 
     @contextmanager
-    def adding(self, name: str, urls: Sequence[str], schema: pa.Schema) -> Iterator[list[str]]:
-        """Gives the paths by which DuckDB can read the URLs.
+    def adding(
+        self, name: str, urls: Sequence[str], schema: pa.Schema, sizes: Sequence[int] = ()
+    ) -> Iterator[list[str]]:
+        """Gives the paths by which DuckDB can read the URLs. Their `sizes`, if known, save requests.
 
         DuckDB opens a table to make a view of it. Inside the block it finds an empty file of the schema
         instead, so that a table which no query needs costs no request, and may even be lost.
@@ -60,6 +63,7 @@ class TableFiles(AbstractFileSystem):
         # DuckDB's messages quote these paths, so they name the table and end as the URLs do.
         paths = {"/".join([name, *url.split("/")[-2:]]): url for url in urls}
         self._urls |= paths
+        self._small.update(url for url, size in zip(urls, sizes, strict=False) if size <= SMALL_BYTES)
         self._stand_in = sink.getvalue()
         try:
             yield [f"stylo://{path}" for path in paths]
@@ -70,9 +74,9 @@ class TableFiles(AbstractFileSystem):
         if self._stand_in:
             return files.Entry(path, path, len(self._stand_in), "", 0)
         url = self._urls[path.removeprefix("stylo://")]
-        if not (entry := self._entries.get(url) or files.stat(url)):
-            raise StyloError(f"cannot read {url}: there is no such file")
-        return self._entries.setdefault(url, entry)
+        if url not in self._entries:
+            self._entries.setdefault(url, _opened(url, url in self._small))
+        return self._entries[url]
 
     def glob(self, path: str, **_: Any) -> list[str]:
         """Takes a path literally, whatever wildcards it seems to have."""
@@ -87,18 +91,26 @@ class TableFiles(AbstractFileSystem):
         return datetime.fromtimestamp(self._entry(path).modified, UTC)
 
     def _open(self, path: str, *_: Any, **__: Any) -> _SharedFile:
-        entry = self._entry(path)
-        if entry.size > WHOLE_BYTES:
-            return _SharedFile(entry.size, partial(_read_range, entry))
-        data = self._stand_in or (_read_range(entry, 0, entry.size) if entry.size else b"")
-        return _SharedFile(entry.size, lambda start, stop: data[start:stop])
+        entry, data = self._entry(path), self._stand_in
+        return _SharedFile(entry.size, (lambda a, b: data[a:b]) if data else partial(_read_range, entry))
+
+
+def _opened(url: str, small: bool) -> files.Entry:
+    with suppress(FileNotFoundError):
+        if small and files.is_s3(url):
+            from stylo_spark.store import s3
+
+            return s3.open_entry(url)
+        if entry := files.stat(url):
+            return entry
+    raise StyloError(f"cannot read {url}: there is no such file")
 
 
 def _read_range(entry: files.Entry, start: int, stop: int) -> bytes:
     if files.is_s3(entry.url):
         from stylo_spark.store import s3
 
-        return s3.read_range(entry, start, stop)
+        return (s3.read_range if entry.size <= SMALL_BYTES else s3.get_range)(entry, start, stop)
     with files.open_file(entry.url, entry.version) as file:
         file.seek(start)
         return file.read(stop - start)
