@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stylo_spark.corpus.authors import author_key
 from stylo_spark.corpus.documents import as_counted
-from stylo_spark.corpus.reading import read_source, read_texts
+from stylo_spark.corpus.reading import read_sources, read_texts
 from stylo_spark.corpus.records import Reject, Text, content_id
 from stylo_spark.corpus.sources import find_sources
 from stylo_spark.errors import InputError
@@ -81,7 +81,7 @@ def _read(paths: Sequence[str], exclude: Sequence[str], settings: Input) -> Iter
         for path in paths
         for source in find_sources(path, exclude=exclude, settings=settings)
     }
-    return (found for source in sources.values() for found in read_source(source, settings))
+    return (each for _, found in read_sources(list(sources.values()), settings) for each in found)
 
 
 def listed_cases(path: str, settings: Input) -> Iterator[Case]:

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import re
-import string
 from collections.abc import Iterator
 from typing import IO, cast
 
@@ -17,7 +16,6 @@ from stylo_spark.settings import Input, encoding_name
 
 BLOCK_BYTES = 4 * 2**20
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
-_PRINTABLE = string.printable.encode()
 # What UTF-8 shows as in a Western, Cyrillic or Mac code page. ftfy is too slow to be given every line.
 _TRAILING = r"[\x80-\xbf\u0152-\u2122]"
 _MOJIBAKE = re.compile(
@@ -36,9 +34,6 @@ def decode(data: bytes, settings: Input) -> tuple[str, str]:
 
 
 def _encoding_of(data: bytes, settings: Input) -> str:
-    # chardet would spend longer on naming a short text's language than it takes to read.
-    if data.isascii() and not data.translate(None, _PRINTABLE):
-        return "utf_8"
     found = chardet.detect(
         data,
         max_bytes=len(data) + 1,

@@ -29,15 +29,19 @@ def is_mbox(opening: bytes) -> bool:
 def messages(stream: IO[bytes], limit: int, start: int, stop: int | None) -> Iterator[tuple[str, bytes]]:
     """Yields the place and the bytes of each message whose separator begins in this range of the file.
 
-    One that is over the limit is cut a little past it.
+    One that is over the limit is cut a little past it. Only the first part knows the messages' numbers.
     """
-    if is_utf16(stream):
-        # Its bytes are not those that are read here, so the first part takes it all, and counts messages.
-        found = () if start else _messages(utf16_as_utf8(stream), limit, 0, None)
+    wide = is_utf16(stream)
+    if not start:
+        # UTF-16's bytes are not those that are read here, so its first part takes it all.
+        found = (
+            _messages(utf16_as_utf8(stream), limit, 0, None) if wide else _messages(stream, limit, 0, stop)
+        )
         yield from ((f"message {number}", message) for number, (_, message) in enumerate(found, 1))
+    if wide or not start:
         return
     try:
-        stream.seek(max(0, start - 1))
+        stream.seek(start - 1)
     except Exception as error:
         if explain(error).reason == "damaged":
             return  # The part that holds the damage reports it.

@@ -197,8 +197,7 @@ def test_the_limit_is_for_each_message(write, read):
     large = base64.encodebytes(bytes(2000)).decode()
     texts, (reject,) = read(write({"Inbox": mailbox(OWN, large, "Last.")}), max_text_mb=0.001)
     assert [text.text for text in texts] == [OWN, "Last."]
-    assert reject.reason == "too-large"
-    assert reject.source.endswith(f"Inbox, message at byte {len(mailbox(OWN).encode())}")
+    assert (reject.reason, reject.source[-9:]) == ("too-large", "message 2")
 
 
 def test_a_maildirs_folders_are_read_and_are_not_authors(write, read):

@@ -40,7 +40,8 @@ def test_the_parts_give_what_the_whole_does(write, read, messages, ending, name,
     file = write({name: FORMS[name](text.replace("\n", ending))}) / name
     whole = read(file, max_text_mb=0.001)
     assert sum(map(len, whole)) == len(messages)
-    assert read(file, max_text_mb=0.001, part_mb=part_mb(size)) == whole
+    texts, rejects = read(file, max_text_mb=0.001, part_mb=part_mb(size))
+    assert texts == whole[0] and [each[1:] for each in rejects] == [each[1:] for each in whole[1]]
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])

@@ -67,9 +67,7 @@ def test_messages_that_become_rejects_are_refused(tmp_path):
     write_mbox(box, [*bodies[1:], ""])
     assert night() == 8
     write_mbox(box, ["", bodies[2], ""])
-    with pytest.raises(
-        InputError, match=r"1 text .* no longer be read, such as .*mbox, message at byte 0 \(empty"
-    ):
+    with pytest.raises(InputError, match=r"1 text .* no longer be read, such as .*mbox, message 1 \(empty"):
         night()
 
 

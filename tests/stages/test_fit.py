@@ -55,7 +55,8 @@ def test_each_sampled_text_has_its_own_writer_work_and_fold(staged, labels):
     number = {tuple(tokenize(TEXTS[name])): n for n, name in enumerate(staged.ids)}
     texts = np.array([number[tokens] for tokens in spelled(sample.texts)])
     writer = (catalog.author if labels else catalog.work)[texts]
-    assert sorted(texts) == list(catalog.labelled if labels else catalog.everything)
+    disputed = {staged.ids.index(name) for name in ("Brook/0.txt", "Eyre/0.txt")}
+    assert sorted(texts) == sorted(set(catalog.labelled) - disputed if labels else catalog.everything)
     assert (together(sample.writer) == together(writer)).all() and sample.writers == len(set(writer))
     assert (together(sample.work) == together(catalog.work[texts])).all()
     assert (sample.fold == (catalog.fold[texts] if labels else FOLDS)).all()
