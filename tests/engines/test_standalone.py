@@ -172,14 +172,14 @@ def test_the_package_works_from_a_zip_as_py_files_sends_it(tmp_path):
             if "__pycache__" not in file.parts:
                 archive.write(file, file.relative_to(ROOT))
     code = """
-import stylo_spark.pipelines.coauthors, stylo_spark.report.page as page
+import stylo_spark.pipelines.coauthors, stylo_spark.report.templating as templating
 from stylo_spark.engines.archive import PACKAGE
 from stylo_spark.kernels.tokens import token_hashes
 from stylo_spark.markers import lexicon, tagwords
 assert PACKAGE.parent.suffix == ".zip" and not PACKAGE.is_dir()
 assert len(token_hashes(lexicon.english_function_words())) == 363 and lexicon.tags()
 assert tagwords.tagword("better", tagwords.tag_text("He ran fast").tags[-1], "lemma")
-assert page._template("report.html")
+assert templating.template_text("report.html")
 """
     subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": "package.zip"}, cwd=tmp_path, check=True
