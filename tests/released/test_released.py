@@ -3,6 +3,7 @@
 import json
 import tarfile
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,15 @@ def has_every_column(out):
 def test_its_four_authors_are_too_few_for_a_reference(frozen):
     with pytest.raises(stylo_spark.InputError, match=r"cannot be a reference.* by 5 authors or more"):
         stylo_spark.Verifier(frozen / "out")
+
+
+def test_it_gives_a_case_unless_it_has_no_words_in_order(frozen, request):
+    case = partial(write_report, frozen / "out", frozen / "case.html", text="Ames/0.txt")
+    if "format-1" in request.node.name:
+        with pytest.raises(stylo_spark.InputError, match="no words in order"):
+            case()
+    else:
+        assert "support for the view that Ames wrote it" in Path(case()).read_text()
 
 
 def test_it_opens_whole_and_answers(frozen):

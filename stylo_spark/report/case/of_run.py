@@ -19,6 +19,7 @@ from stylo_spark.report.reader import Json
 from stylo_spark.saved.newcomers import StoredCorpus
 from stylo_spark.saved.stored import StoredRun
 from stylo_spark.stages.fitted import MODEL_VERSION
+from stylo_spark.store.arrays import array_groups
 
 ONLY_WORK = "no other work: there is nothing else by this person to compare the text with"
 
@@ -32,6 +33,8 @@ def exhibit_of(out: str, doc_id: str, author: str | None, run_id: str | None) ->
         raise InputError(f"the run in {out} has no text {doc_id!r}: give a doc_id of its table `documents`")
     if not run.has_style or not len(run.catalog.authors):
         raise InputError(f"{out} has no verdicts: run it with labelled texts, and no --method")
+    if "tokens" not in array_groups(run.catalog.shard_url(0)):
+        raise InputError(f"{out} is from release 0.1.0, which kept no words in order: run the job again")
     (verdict,) = run.result.table("verdicts").filter(pc.field("doc_id") == doc_id).to_pylist()
     corpus, names = StoredCorpus(run), run.catalog.authors.to_pylist()
     catalog, text = corpus.catalog, np.array([number])
