@@ -4,6 +4,7 @@ python scripts/fetch.py FOLDER SPEC...
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -16,3 +17,4 @@ async def fetch(folder: str, *specs: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(fetch(*sys.argv[1:]))
+    os._exit(0)  # The installer's threads can crash an interpreter that shuts down in the usual way.
