@@ -17,14 +17,13 @@ from threadpoolctl import threadpool_limits
 from stylo_spark.kernels.bags import bags
 from stylo_spark.kernels.nearest import keep_nearest
 from stylo_spark.kernels.products import project
-from stylo_spark.kernels.ranking import NOBODY, keep_highest
+from stylo_spark.kernels.ranking import NOBODY, keep_least
 from stylo_spark.kernels.screens import screen_of
 from stylo_spark.kernels.search import sum_all_pairs
 from stylo_spark.kernels.shingles import shingles
 from stylo_spark.kernels.tokens import look_up, select_words, token_hashes
-from stylo_spark.kernels.vectors import LANES_64
+from stylo_spark.kernels.vectors import LANES_64, LANES_NARROW
 from stylo_spark.methods.search.pairs import sparse
-from stylo_spark.methods.style.whitening import RANK
 
 PASSAGES, WORDS, VOCABULARY, QUERIES, TOP = 2000, 500, 20_000, 128, 10
 SHAPES = (75, 363), (250, 3000)  # how many function words, and common tokens, a passage has: of how many
@@ -54,22 +53,23 @@ def search(used: int, width: int) -> Iterator[tuple[Any, tuple]]:
     starts = np.arange(PASSAGES + 1) * used
     targets = csr_array((random.random(starts[-1]), order[:, :used].ravel(), starts), (PASSAGES, width))
     queries, numbers = targets[:QUERIES], np.arange(PASSAGES)
-    axes, sums = random.integers(-127, 128, (width, RANK), np.int8), np.zeros((PASSAGES, QUERIES))
+    axes, sums = random.integers(-127, 128, (width, LANES_NARROW), np.int8), np.zeros((PASSAGES, QUERIES))
     sides = (queries, np.ones((2, QUERIES))), (targets, np.ones((2, PASSAGES)))
     about = False, np.ones((1, 1)), (numbers[:QUERIES], numbers, numbers), range(QUERIES)
     screen = screen_of(sparse(queries), sparse(targets), width, overlap=False, narrow=True)
     yield keep_nearest, (*sides, *about, screen, *(each[None] for each in empty_lists(QUERIES)))
     yield sum_all_pairs, (queries, targets, False, np.zeros((width, LANES_64)), np.zeros(LANES_64), sums)
-    yield project, (targets.sorted_indices(), numbers, axes, np.zeros((PASSAGES, RANK), np.float32))
+    yield project, (targets.sorted_indices(), numbers, axes, np.zeros((PASSAGES, LANES_NARROW), np.float32))
 
 
 def main() -> None:
     sys.path.append(str(Path(__file__).parent.parent))
     references = import_module("tests.kernels.references")
+    distances = random.random((PASSAGES, 500))
     groups = {
         "counting": counting(),
         **{f"search, {used} of {width} columns": search(used, width) for used, width in SHAPES},
-        "ranking": [(keep_highest, (random.random((PASSAGES, 500)), *empty_lists(PASSAGES)))],
+        "ranking": [(keep_least, (distances, distances > 0, 0, *empty_lists(PASSAGES)))],
     }
     for title, cases in groups.items():
         print(f"\n{title:<32}{'kernel, ms':>12}{'reference, ms':>15}{'times as fast':>15}")

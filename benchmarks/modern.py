@@ -50,7 +50,8 @@ def attribution(name: str, data: Path, work: Path) -> None:
     figure("declined for their edition, % of all texts", 100 * edition, ceiling=0.5)
     if name != "blogs2000" and NO_SVM not in sys.argv:
         started, accuracy = time.perf_counter(), svm_accuracy(rows)
-        figure(f"the linear SVM, in {time.perf_counter() - started:.0f} s", 100 * accuracy)
+        figure(f"the linear SVM, in {(theirs := time.perf_counter() - started):.0f} s", 100 * accuracy)
+        figure("our time, as a share of its", seconds / theirs, ceiling=0.5 if "blogs" in name else None)
 
 
 PARTS = {name: partial(attribution, name) for name in FLOORS}

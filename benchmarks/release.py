@@ -1,6 +1,6 @@
 """Whole jobs with default settings, beside release 0.2.0 in the same run.
 
-    python benchmarks/release.py DATA FOLDER [essays books passages paragraphs authors]
+    python benchmarks/release.py DATA FOLDER [essays books passages paragraphs posts] [--no-spark]
 
 Run it in a git checkout, from which it takes the release. That needs its own dependencies. FOLDER keeps the
 archives between runs.
@@ -17,7 +17,7 @@ from archives import passages as random_passages
 from harness import ROOT, figure, finish
 from measure import BIN, Measured, measure, start_up
 
-RELEASE = "de0637b"
+RELEASE, NO_SPARK = "de0637b", "--no-spark"
 EMPTY_SPARK_JOB = "from pyspark import SparkContext; SparkContext().parallelize(range(2)).map(abs).collect()"
 
 
@@ -32,15 +32,21 @@ def job(checkout: Path, out: Path, *arguments: object, submit: bool = False, afr
     return measure("env", f"PYTHONPATH={checkout}", *start, *arguments[1:], "--out", out)
 
 
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
 def compare(work: Path, *arguments: object) -> Measured:
     """Leaves the result of this machine's engine in work/out."""
     released = job(work / "release", work / "out", *arguments).seconds
-    sparks = {
-        "spark-submit": job(ROOT, work / "out", *arguments, submit=True).seconds,
-        "--master local": job(ROOT, work / "out", *arguments, "--master", "local[*]").seconds,
-    }
+    size, sparks = megabytes(work / "out"), {}
+    if NO_SPARK not in sys.argv:
+        sparks["spark-submit"] = job(ROOT, work / "out", *arguments, submit=True).seconds
+        sparks["--master local"] = job(ROOT, work / "out", *arguments, "--master", "local[*]").seconds
     (ours := job(ROOT, work / "out", *arguments)).show()
     figure(f"as a share of 0.2.0's {released:.1f} s", ours.seconds / released, ceiling=1)
+    ours_size = megabytes(work / "out")
+    figure(f"OUT's {ours_size:.0f} MB, as a share of 0.2.0's {size:.0f} MB", ours_size / size, ceiling=1)
     for way, seconds in sparks.items():
         figure(f"what Spark adds, in {way}'s {seconds:.1f} s", seconds - ours.seconds, ceiling=12)
     return ours
@@ -52,7 +58,6 @@ def _essays(data: Path) -> list[object]:
 
 def essays(data: Path, folder: Path, work: Path) -> None:
     compare(work, *_essays(data))
-    figure("the result, MB", sum(path.stat().st_size for path in work.glob("out/**/*.*")) / 1e6, ceiling=25)
 
 
 def books(data: Path, folder: Path, work: Path) -> None:
@@ -74,14 +79,11 @@ def paragraphs(data: Path, folder: Path, work: Path) -> None:
     compare(work, "coauthors", data / "gilded_age/solo", "--questioned", data / "gilded_age/book.txt")
 
 
-def authors(data: Path, folder: Path, work: Path) -> None:
-    rows = (row | {"author": f"Author {i // 2}"} for i, row in enumerate(random_passages(data, 20_000)))
-    (few := job(ROOT, work / "out", "run", as_parquet(data, folder, 20_000))).show()
-    (many := job(ROOT, work / "out", "run", write_parquet(work / "many.parquet", rows))).show()
-    figure("20,000 texts by 10,000 authors, as a multiple of by 55", many.seconds / few.seconds, ceiling=2)
+def posts(data: Path, folder: Path, work: Path) -> None:
+    compare(work, "run", data / "modern/blogs2000.jsonl")
 
 
-PARTS = {part.__name__: part for part in (essays, books, passages, paragraphs, authors)}
+PARTS = {part.__name__: part for part in (essays, books, passages, paragraphs, posts)}
 
 if __name__ == "__main__":
     data, folder = (Path(path).resolve() for path in sys.argv[1:3])
@@ -98,7 +100,7 @@ if __name__ == "__main__":
             job(checkout, Path(scratch, "out"), *_essays(data))
         (empty := Path(scratch, "empty.py")).write_text(EMPTY_SPARK_JOB)
         figure("spark-submit with a job that does nothing, s", measure(BIN / "spark-submit", empty).seconds)
-        for name in sys.argv[3:] or PARTS:
+        for name in [each for each in sys.argv[3:] if each != NO_SPARK] or PARTS:
             print(f"\n{name}")
             PARTS[name](data, folder, Path(scratch))
     finish()

@@ -6,6 +6,7 @@ FOLDER keeps the archives between runs, and needs 10 GB.
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from itertools import chain
@@ -123,12 +124,17 @@ def questioned(data: Path, folder: Path, work: Path) -> None:
 
 
 def authors(data: Path, folder: Path, work: Path) -> None:
-    rows, n = pq.read_table(as_parquet(data, folder, 50_000)), np.arange(50_000)
-    names = pc.if_else(n % 100 > 0, pc.cast(n % 20_201, "string"), None)
-    pq.write_table(rows.set_column(1, "author", names), corpus := work / "rows.parquet", ROW_GROUP)
-    options = "--method", "whitened", "--set", "search.queries=questioned"
-    found = run("50,000 passages under 20,000 names", corpus, work / "out", *options)
-    figure("largest process, GB", largest_process(found), ceiling=4)
+    """The names are dealt out in turn, so the archives differ in nothing but their number of authors."""
+    rows, n, found = pq.read_table(as_parquet(data, folder, 200_000)), np.arange(200_000), {}
+    for count in (55, 2000, 20_000):
+        names = pc.if_else(n % 100 > 0, pc.cast(np.cumsum(n % 100 > 0) % count, "string"), None)
+        pq.write_table(rows.set_column(1, "author", names), corpus := work / "rows.parquet", ROW_GROUP)
+        title = f"200,000 passages by {count:,} authors, every method, searching for the 2,000 questioned"
+        found[count] = run(title, corpus, work / "out", "--set", "search.queries=questioned")
+        shutil.rmtree(work / "out")
+        figure("the driver, GB", found[count].memory["driver"])
+        figure("largest process, GB", largest_process(found[count]), ceiling=3)
+    figure("by 20,000 authors, as a multiple of by 55", found[20_000].seconds / found[55].seconds, ceiling=2)
 
 
 def workers(data: Path, folder: Path, work: Path) -> None:

@@ -3,14 +3,17 @@
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
 from stylo_spark.markers.tokens import Tokenizer
 from stylo_spark.markers.views import BLOCKS
 from stylo_spark.methods.features.grams import Grams
+from stylo_spark.methods.features.products import Quantised
 from stylo_spark.methods.features.tally import sum_by
 from stylo_spark.methods.style.space import FOLDS
 from stylo_spark.methods.style.training import Sample, Training
 from stylo_spark.methods.style.trials import fit_model
+from stylo_spark.methods.style.whitening import Whitening
 from tests.corpora import prose
 
 SHRINKAGE = 0.3
@@ -18,6 +21,13 @@ SHRINKAGE = 0.3
 
 def streams(texts):
     return Tokenizer().streams(list(texts))
+
+
+def whitening_of(centre, deviations):
+    """The whitening of some deviations (d, k), once they are rounded, and their covariance."""
+    axes = Quantised.of(deviations.astype(np.float32))
+    rounded = axes.dense().astype(float)
+    return Whitening.of(centre, axes, rounded.T @ rounded), rounded @ rounded.T
 
 
 def training_of(works, words):
@@ -28,7 +38,9 @@ def training_of(works, words):
         np.arange(len(writer)),
     )
     grams = Grams.choose(texts, list(BLOCKS), 200, (), True)
-    return Training(Sample(texts, work, writer, work % FOLDS, len(works)), grams, None, 0)
+    return Training(
+        Sample(texts, work, writer, work % FOLDS, len(works), pa.nulls(len(work))), grams, None, 0
+    )
 
 
 @cache

@@ -28,7 +28,8 @@ def start_engine(spark: SparkChoice, scratch: str, partitions: int | None = None
             return
         from stylo_spark.engines.classic import ClassicEngine, RddEngine
         from stylo_spark.engines.connect import ConnectEngine
-        from stylo_spark.engines.session import context_of, is_local, started_spark
+        from stylo_spark.engines.session import context_of, started_spark
+        from stylo_spark.engines.spark import is_local
 
         started: Any = spark
         if spark is True or isinstance(spark, str):

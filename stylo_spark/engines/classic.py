@@ -17,8 +17,8 @@ from stylo_spark.edition import code_digest
 from stylo_spark.engines.archive import PACKAGE, archive_name, write_archive
 from stylo_spark.engines.engine import Step
 from stylo_spark.engines.executor import ExecutorTask, Failures, gather, parcelled
-from stylo_spark.engines.session import WAIT_VARIABLE, in_background, is_local, wait_seconds
-from stylo_spark.engines.spark import SparkEngine, spark_errors
+from stylo_spark.engines.session import WAIT_VARIABLE, in_background, wait_seconds
+from stylo_spark.engines.spark import SparkEngine, is_local, spark_errors
 from stylo_spark.engines.worker import Failure, checked
 from stylo_spark.errors import InputError, StyloError
 from stylo_spark.progress import Advance

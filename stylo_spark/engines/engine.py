@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from stylo_spark.cores import with_cores
 from stylo_spark.engines.parcels import Parcel, pack
 from stylo_spark.progress import Advance, stage
 from stylo_spark.store import files
@@ -48,6 +49,11 @@ class Engine(ABC):
     def cores(self) -> int:
         """How many tasks can run at once."""
 
+    @property
+    def _machine_cores(self) -> int:
+        """How many of them one task can reach."""
+        return self.cores
+
     @abstractmethod
     def _run(
         self, function: Callable[[Item], Output], items: Sequence[Item], advance: Advance
@@ -66,10 +72,15 @@ class Engine(ABC):
         return shared
 
     def map(self, name: str, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-        """Runs one task an item. The results come to the driver, in order, so keep them small."""
+        """Runs one task an item. The results come to the driver, in order, so keep them small.
+
+        A lone task may use all the cores of its machine or executor.
+        """
         if not items:
             return []
         self._release_unused()
+        if len(items) == 1:
+            function = partial(with_cores, self._machine_cores, function)
         with stage(name, len(items)) as advance:
             return self._run(function, items, advance)
 

@@ -18,7 +18,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from stylo_spark.engines.archive import PACKAGE
-from stylo_spark.engines.spark import explained
+from stylo_spark.engines.spark import explained, is_local
 from stylo_spark.errors import InputError, StyloError
 
 Value = TypeVar("Value")
@@ -137,11 +137,6 @@ def _prepare_jvm(master: str) -> None:
             raise InputError("--master must name a host and a port, as in spark://HOST:7077") from None
         except OSError as error:
             raise StyloError(f"cannot reach the Spark master {master}: {error.strerror or error}") from None
-
-
-def is_local(master: str | None) -> bool:
-    """Tells whether a master's URL is local, or local[...]."""
-    return (master or "").partition("[")[0] == "local"
 
 
 def context_of(spark: SparkContext | SparkSession) -> SparkContext | None:

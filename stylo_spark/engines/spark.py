@@ -64,6 +64,12 @@ class SparkEngine(Engine):
         """Whether Spark tries a failed task again."""
         return True
 
+    @property
+    def _machine_cores(self) -> int:
+        if is_local(self._setting("spark.master") or ""):
+            return self.cores
+        return int(self._setting("spark.executor.cores") or 1)
+
     @abstractmethod
     def _setting(self, key: str) -> str | None: ...
 
@@ -104,6 +110,11 @@ class SparkEngine(Engine):
 
     def _rows(self, frame: Any) -> Iterator[Any]:
         return iter(frame.collect())
+
+
+def is_local(master: str | None) -> bool:
+    """Tells whether a master's URL is local, or local[...]."""
+    return (master or "").partition("[")[0] == "local"
 
 
 @contextmanager

@@ -11,47 +11,52 @@ from stylo_spark.kernels.search import add_row
 @compiled
 def log_likelihoods(
     rates: Sparse,
-    claims: tuple[I64, I64, I64],
-    models: tuple[F64, F64, F64],
+    claims: tuple[I64, I64],
+    models: tuple[Sparse, F64, F64],
     held: Sparse,
     held_terms: tuple[I64, I64, I64, I64],
     others: bool,
-    removed: F64,
+    counts: F64,
     out: F64,
 ) -> None:
     """Scores each claim as Σ rate * log2(model / prior), with the text's work taken out of the model.
 
-    The model is the claimed author's or, with `others`, everyone else's. `removed` is zeros to work in.
+    The model is the claimed author's or, with `others`, everyone else's. `counts` is then everyone's, and
+    otherwise zeros. It saves time if one author's claims come together.
 
     Reference:
-        counts, totals, prior = models  # a row for each model; the totals include the prior's
-        entries, works, authors, held_totals = held_terms  # each text's range of `works`, the rows of `held`
-        for i, (text, claimed, slot) in enumerate(zip(*claims)):  # `slot` is the model's row
+        authors, totals, prior = models  # a total for each claimed author's model, with the prior's
+        entries, works, owners, held_totals = held_terms  # each text's range of `works`, the rows of `held`
+        for i, (text, claimed) in enumerate(zip(*claims)):
             own = works[entries[text] : entries[text + 1]]
-            gone = own[authors[own] != claimed] if others else own[authors[own] == claimed]
-            model = (counts[slot] - held[gone].sum(axis=0) + prior) / (totals[slot] - held_totals[gone].sum())
+            gone = own[owners[own] != claimed] if others else own[owners[own] == claimed]
+            model = counts + (-1 if others else 1) * authors[claimed] - held[gone].sum(axis=0) + prior
+            model /= totals[claimed] - held_totals[gone].sum()
             out[i] = rates[text] @ np.log2(model / prior)  # a text's rates sum to 1
     """
     starts, columns, values = rates
-    texts, claimed, slots = claims
-    counts, totals, prior = models
-    entries, works, held_authors, held_totals = held_terms
+    texts, claimed = claims
+    authors, totals, prior = models
+    entries, works, owners, held_totals = held_terms
+    sign = -1 if others else 1
     for i in range(len(out)):
-        text, total = texts[i], totals[slots[i]]
+        text, total = texts[i], totals[claimed[i]]
+        if i == 0 or claimed[i] != claimed[i - 1]:
+            add_row(authors, claimed[i], sign, counts)
         for work in works[entries[text] : entries[text + 1]]:
-            if (held_authors[work] != claimed[i]) == others:
+            if (owners[work] != claimed[i]) == others:
                 total -= held_totals[work]
-                add_row(held, work, 1, removed)
+                add_row(held, work, -1, counts)
         likelihood = 0.0
         for k in range(starts[text], starts[text + 1]):
             marker = np.uint32(columns[k])
-            likelihood += values[k] * math.log(
-                1 + (counts[slots[i], marker] - removed[marker]) / prior[marker]
-            )
+            likelihood += values[k] * math.log(1 + counts[marker] / prior[marker])
         out[i] = (likelihood - math.log(total)) / math.log(2)
         for work in works[entries[text] : entries[text + 1]]:
-            if (held_authors[work] != claimed[i]) == others:
-                add_row(held, work, -1, removed)
+            if (owners[work] != claimed[i]) == others:
+                add_row(held, work, 1, counts)
+        if i == len(out) - 1 or claimed[i] != claimed[i + 1]:
+            add_row(authors, claimed[i], -sign, counts)
 
 
 @compiled

@@ -1,12 +1,24 @@
-"""Matrix products in float32. Unlike BLAS's, each sum runs in one order, whatever other rows come with it."""
+"""Matrix products in float32. Unlike BLAS's, each sum runs in one order, whatever other rows come with it.
+
+A sparse row's columns must be in order.
+"""
 
 import numpy as np
 
 from stylo_spark.kernels.compiled import F32, I64, Sparse, U, compiled
-from stylo_spark.kernels.vectors import BLOCK_LANES, BLOCK_ROWS, LANES_32, multiply_block
+from stylo_spark.kernels.vectors import (
+    BLOCK_LANES,
+    BLOCK_ROWS,
+    LANES_32,
+    gather_band,
+    multiply_block,
+    prefetch,
+    scatter_band,
+)
 
-F = np.float32
-BAND_BYTES = 2**20  # All the sparse rows pass so much of a dense matrix at a time, which stays in the cache.
+BAND = 2048  # All the sparse rows pass so many rows of a tile at a time, which stay in the cache.
+# A row's entries in one band are too few for the processor to see them coming.
+ROWS_AHEAD, LINES_AHEAD = 4, 4
 
 
 @compiled
@@ -24,54 +36,73 @@ def multiply_dense(rows: F32, tiles: F32, out: F32) -> None:
 
 
 @compiled
-def project(matrix: Sparse, rows: I64, dense: np.ndarray, out: F32) -> None:
-    """Adds the products of some sparse rows with a dense matrix, which may be of bytes.
+def project(matrix: Sparse, rows: I64, tile: np.ndarray, out: F32) -> None:
+    """Adds the products of some sparse rows with a tile of LANES_32 floats or LANES_NARROW bytes.
 
     Reference:
-        out += matrix[rows] @ dense
+        out += matrix[rows] @ tile
     """
-    starts, columns, values = matrix
-    reached, band = starts[rows], _band(dense)
-    for limit in range(band, len(dense) + band, band):
-        for i in range(len(rows)):
-            sums, k, end = out[i], U(reached[i]), U(starts[rows[i] + 1])
-            # Four at a time, so that the sums are loaded and stored less often.
-            while k + U(4) <= end and columns[k] < limit:
-                a, b, c, d = k, k + U(1), k + U(2), k + U(3)
-                first, second = dense[np.uint32(columns[a])], dense[np.uint32(columns[b])]
-                third, fourth = dense[np.uint32(columns[c])], dense[np.uint32(columns[d])]
-                p, q, r, s = F(values[a]), F(values[b]), F(values[c]), F(values[d])
-                for j in range(len(sums)):
-                    sums[j] += (p * F(first[j]) + q * F(second[j])) + (r * F(third[j]) + s * F(fourth[j]))
-                k += U(4)
-            while k < end and columns[k] < limit:
-                first, p = dense[np.uint32(columns[k])], F(values[k])
-                for j in range(len(sums)):
-                    sums[j] += p * F(first[j])
-                k += U(1)
-            reached[i] = k
+    reached = matrix[0][rows].astype(np.int64)
+    for low in range(0, len(tile), BAND):
+        _gather(matrix, rows, reached, tile[low:], low, out)
 
 
 @compiled
-def scatter(matrix: Sparse, rows: I64, dense: F32, out: F32) -> None:
-    """Adds the product of the transpose of some sparse rows with a dense matrix.
+def cross(matrix: Sparse, others: Sparse, scales: F32, band: np.ndarray, out: F32) -> None:
+    """Adds the products of sparse rows with up to LANES_NARROW others, which are scaled and rounded.
+
+    `band` is (BAND, LANES_NARROW) int16 to work in.
 
     Reference:
-        out += matrix[rows].T @ dense
+        out[:, : len(others)] += matrix @ np.rint(others.astype(np.float32) * scales[:, None]).T
     """
-    starts, columns, values = matrix
-    reached, band = starts[rows], _band(out)
-    for limit in range(band, len(out) + band, band):
-        for i in range(len(rows)):
-            given, k, end = dense[i], U(reached[i]), U(starts[rows[i] + 1])
-            while k < end and columns[k] < limit:
-                sums, value = out[np.uint32(columns[k])], F(values[k])
-                for j in range(len(sums)):
-                    sums[j] += value * given[j]
+    (starts, columns, values), rows = others, np.arange(len(out))
+    reached, laid, low = matrix[0][:-1].astype(np.int64), starts[:-1].astype(np.int64), 0
+    while (laid < starts[1:]).any():
+        band[:] = 0
+        for lane, scale in enumerate(scales):
+            k, end = U(laid[lane]), U(starts[lane + 1])
+            while k < end and columns[k] < low + BAND:
+                band[np.uint32(columns[k] - low), lane] = np.rint(np.float32(values[k]) * scale)
                 k += U(1)
-            reached[i] = k
+            laid[lane] = k
+        _gather(matrix, rows, reached, band, low, out)
+        low += BAND
 
 
 @compiled
-def _band(dense: np.ndarray) -> int:
-    return max(1, BAND_BYTES // max(1, dense.shape[1] * dense.itemsize))
+def scatter(matrix: Sparse, rows: I64, tile: F32, out: F32) -> None:
+    """Adds the product of the transpose of some sparse rows with a tile of LANES_32 floats.
+
+    Reference:
+        out += matrix[rows].T @ tile
+    """
+    starts, columns, values = matrix
+    reached = starts[rows].astype(np.int64)
+    for low in range(0, len(out), BAND):
+        for i, row in enumerate(rows):
+            _fetch_ahead(matrix, reached, i)
+            addresses = out.ctypes.data, columns.ctypes.data, values.ctypes.data, tile[i].ctypes.data
+            sample, stop = values.dtype.type(0), starts[row + 1]
+            reached[i] = scatter_band(out[0, 0], sample, addresses, reached[i], stop, low + BAND)
+
+
+@compiled
+def _gather(matrix: Sparse, rows: I64, reached: I64, band: np.ndarray, low: int, out: F32) -> None:
+    """Passes the rows over one band, whose first row stands for column `low`."""
+    starts, columns, values = matrix
+    tile = band.ctypes.data - U(low * band.strides[0])
+    for i, row in enumerate(rows):
+        _fetch_ahead(matrix, reached, i)
+        addresses = tile, columns.ctypes.data, values.ctypes.data, out[i].ctypes.data
+        sample, stop = values.dtype.type(0), starts[row + 1]
+        reached[i] = gather_band(band[0, 0], sample, addresses, reached[i], stop, low + BAND)
+
+
+@compiled
+def _fetch_ahead(matrix: Sparse, reached: I64, i: int) -> None:
+    _, columns, values = matrix
+    entry = reached[min(i + ROWS_AHEAD, len(reached) - 1)]
+    for line in range(LINES_AHEAD):
+        prefetch(columns.ctypes.data + U(columns.itemsize * entry + 64 * line))
+        prefetch(values.ctypes.data + U(values.itemsize * entry + 64 * line))

@@ -1,24 +1,77 @@
 """The few largest of many values: the leading authors, and the strongest evidence."""
 
+import numpy as np
+
 from stylo_spark.kernels.compiled import F64, I64, NOBODY, Sparse, compiled
 from stylo_spark.kernels.search import add_row, insert
 
 
 @compiled
-def keep_highest(scores: F64, negated: F64, columns: I64) -> None:
-    """Lists each row's highest scores, negated, and their columns. The lists start as (inf, NOBODY).
+def keep_least(values: F64, allowed: np.ndarray, first: int, least: F64, numbers: I64) -> None:
+    """Adds each row's allowed values to its list of the least, numbered from `first`, after those in it.
+
+    The lists start as (inf, NOBODY).
 
     Reference:
-        for i, row in enumerate(scores):
-            best = [j for j in np.argsort(-row, kind="stable")[: columns.shape[1]] if row[j] > -np.inf]
-            negated[i, : len(best)], columns[i, : len(best)] = -row[best], best
+        for i, row in enumerate(np.where(allowed, values, np.inf)):
+            found = sorted([*zip(least[i], numbers[i]), *zip(row, first + np.arange(len(row)))])
+            least[i], numbers[i] = zip(*found[: least.shape[1]])
     """
-    for row in range(len(scores)):
-        bar = negated[row, -1]
-        for column in range(scores.shape[1]):
-            if -scores[row, column] < bar:
-                insert(negated[row], columns[row], -scores[row, column], column)
-                bar = negated[row, -1]
+    for row in range(len(values)):
+        bar = least[row, -1]
+        for column in range(values.shape[1]):
+            if values[row, column] < bar and allowed[row, column]:
+                insert(least[row], numbers[row], values[row, column], first + column)
+                bar = least[row, -1]
+
+
+@compiled
+def add_up_ratios(
+    scores: F64, tables: tuple, allowed: np.ndarray, firsts: I64, but: I64, sums: F64, lists: tuple
+) -> None:
+    """Adds some authors to each text's `Totals` and its two lists, but for one column, and for NOBODY.
+
+    The sums run in the authors' order, so it cannot matter how many come at a time.
+
+    Reference:
+        for i, j in np.ndindex(scores.shape):
+            likelihood, floor, discount, printed, unlike = (each[i, j] for each in tables)
+            if j == but[i] or firsts[i] == NOBODY:
+                continue
+            if not allowed[i, j]:
+                sums[i, 6:] = sums[i, 6] + likelihood, max(sums[i, 7], likelihood)
+                continue
+            sums[i, 0] += 1
+            if np.isfinite(scores[i, j]):
+                sums[i, 1:6] += 1, likelihood, floor, discount - 1, printed
+                for least, numbers in lists if unlike or floor > 0 else lists[:1]:
+                    found = sorted([*zip(least[i], numbers[i]), (-scores[i, j], firsts[i] + j)])
+                    least[i], numbers[i] = zip(*found[:-1])
+    """
+    likelihoods, floors, discounts, printed, unlike = tables
+    (best, leaders), (nearest, lacking) = lists
+    for i in np.flatnonzero(firsts != NOBODY):
+        asked, candidates, likelihood, floor, discount, prints, outsiders, likeliest = sums[i]
+        for j in range(scores.shape[1]):
+            if j == but[i]:
+                continue
+            if not allowed[i, j]:
+                outsiders, likeliest = outsiders + likelihoods[i, j], max(likeliest, likelihoods[i, j])
+                continue
+            asked += 1
+            negated = -scores[i, j]
+            if negated < np.inf:
+                candidates, likelihood = candidates + 1, likelihood + likelihoods[i, j]
+                floor, discount, prints = (
+                    floor + floors[i, j],
+                    discount + (discounts[i, j] - 1),
+                    prints + printed[i, j],
+                )
+                if negated <= best[i, -1]:
+                    insert(best[i], leaders[i], negated, firsts[i] + j)
+                if negated <= nearest[i, -1] and (unlike[i, j] or floors[i, j] > 0):
+                    insert(nearest[i], lacking[i], negated, firsts[i] + j)
+        sums[i] = asked, candidates, likelihood, floor, discount, prints, outsiders, likeliest
 
 
 @compiled

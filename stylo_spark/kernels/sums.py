@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stylo_spark.kernels.compiled import F64, I32, I64, U, compiled
+from stylo_spark.kernels.compiled import F32, F64, I32, I64, U, compiled
 
 
 @compiled
@@ -38,10 +38,46 @@ def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> c
 def _sum(rows: tuple, order: I64, bounds: I64, tally: I64, starts: I32, columns: I32, counts: I64) -> None:
     offsets, items, weights = rows
     for group in range(len(bounds) - 1):
-        for row in order[bounds[group] : bounds[group + 1]]:
+        members = order[bounds[group] : bounds[group + 1]]
+        # Emptying the tally costs its whole width, which is many times a short text's entries.
+        if len(members) == 1 and _copied(rows, members[0], starts[group], columns, counts):
+            starts[group + 1] = starts[group] + offsets[members[0] + 1] - offsets[members[0]]
+            continue
+        for row in members:
             for k in range(U(offsets[row]), U(offsets[row + 1])):
                 tally[np.uint32(items[k])] += weights[k]
         starts[group + 1] = empty_tally(tally, U(starts[group]), columns, counts)
+
+
+@compiled
+def _copied(rows: tuple, row: int, start: int, columns: I32, counts: I64) -> bool:
+    """Copies a row, and tells whether its columns were in order."""
+    (offsets, items, weights), last, in_order = rows, -1, True
+    for k in range(min(offsets[row + 1] - offsets[row], len(columns) - start)):
+        given, place = U(offsets[row] + k), U(start + k)
+        in_order &= items[given] > last
+        columns[place], counts[place], last = items[given], weights[given], items[given]
+    return in_order
+
+
+def dense_rows(matrix: csr_array, rows: NDArray[np.integer], columns: slice) -> F32:
+    """Gives a run of columns of some rows, whose own columns must be in order.
+
+    Reference:
+        return matrix.toarray()[rows, columns]
+    """
+    low, high, _ = columns.indices(matrix.shape[1])
+    found = np.zeros((len(rows), high - low), np.float32)
+    _fill(matrix.indptr.astype(np.int64), matrix.indices, matrix.data, rows.astype(np.int64), low, found)
+    return found
+
+
+@compiled
+def _fill(starts: I64, columns: I32, values: np.ndarray, rows: I64, low: int, out: F32) -> None:
+    for i, row in enumerate(rows):
+        own = columns[starts[row] : starts[row + 1]]
+        for k in range(np.searchsorted(own, low), np.searchsorted(own, low + out.shape[1])):
+            out[i, np.uint32(own[U(k)] - low)] = values[U(starts[row] + k)]
 
 
 def column_moments(matrix: csr_array) -> F64:
@@ -80,3 +116,44 @@ def _divide(starts: I64, totals: F64, values: F64) -> None:
     for row, total in enumerate(totals):
         for k in range(U(starts[row]), U(starts[row + 1])):
             values[k] /= total
+
+
+def row_peaks(matrix: csr_array) -> F64:
+    """Each row's largest size of an entry.
+
+    Reference:
+        return abs(matrix.toarray()).max(axis=1)
+    """
+    _peaks(matrix.indptr.astype(np.int64), matrix.data, found := np.zeros(matrix.shape[0]))
+    return found
+
+
+@compiled
+def _peaks(starts: I64, values: np.ndarray, peaks: F64) -> None:
+    for row in range(len(peaks)):
+        peak = values.dtype.type(0)
+        for k in range(U(starts[row]), U(starts[row + 1])):
+            peak = max(peak, abs(values[k]))
+        peaks[row] = peak
+
+
+def row_products(matrix: csr_array, vector: F64 | None = None) -> F64:
+    """Multiplies each row by a dense vector, or else by itself.
+
+    Reference:
+        return (matrix.toarray() * (matrix.toarray().astype(float) if vector is None else vector)).sum(axis=1)
+    """
+    found = np.zeros(matrix.shape[0])
+    _multiply(matrix.indptr.astype(np.int64), matrix.indices, matrix.data, vector, found)
+    return found
+
+
+@compiled
+def _multiply(starts: I64, columns: I32, values: np.ndarray, vector: F64 | None, products: F64) -> None:
+    for row in range(len(products)):
+        # Two sums take turns, so that an addition need not wait for the last.
+        first = second = 0.0
+        for k in range(U(starts[row]), U(starts[row + 1])):
+            factor = np.float64(values[k]) if vector is None else vector[np.uint32(columns[k])]
+            first, second = second, first + factor * values[k]
+        products[row] = first + second

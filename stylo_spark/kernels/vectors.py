@@ -11,6 +11,8 @@ from numba.extending import intrinsic
 
 # A row of a tile fills eight AVX2 registers. In 16 bits it fills four, so that more rows stay cached.
 LANES_32, LANES_64 = 64, 32
+# Bytes and halves must be widened before they are multiplied, and a wider tile of them hides the wait.
+LANES_NARROW = 128
 # The sums of so many rows by so many columns fill twelve of AVX2's sixteen registers.
 BLOCK_ROWS, BLOCK_LANES = 6, 16
 
@@ -76,6 +78,64 @@ def _accumulator(overlap: bool) -> Any:
 
 
 sum_products, sum_minima = _accumulator(overlap=False), _accumulator(overlap=True)
+
+
+def _band_walker(transposed: bool) -> Any:
+    """Builds the loop over a sparse row's entries from `start` until a column reaches `limit`.
+
+    The addresses are of a tile, the columns, the values and the row's own lanes. Those lanes gain
+    value * tile[column] or, if `transposed`, tile[column] gains value * those lanes. The first two arguments
+    are samples of the tile's type and of the values'. It gives the entry at which it ended.
+    """
+
+    @_intrinsic
+    def walk(_: Any, sample: Any, given: Any, addresses: Any, start: Any, stop: Any, limit: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+            (_, _, addresses, start, stop, limit), i64 = arguments, ir.IntType(64)
+            lanes = LANES_32 if sample == types.float32 else LANES_NARROW
+            vector, stored = (ir.VectorType(kind, lanes) for kind in (ir.FloatType(), arguments[0].type))
+            tile, columns, values, own = (
+                builder.inttoptr(builder.extract_value(addresses, i), ir.PointerType(kind))
+                for i, kind in enumerate((stored, ir.IntType(32), arguments[1].type, vector))
+            )
+            before, first = builder.block, builder.load(own, align=4)
+            in_row, in_band, body, after = (builder.append_basic_block() for _ in range(4))
+            builder.branch(in_row)
+
+            builder.position_at_end(in_row)
+            k, total = builder.phi(i64), builder.phi(vector)
+            k.add_incoming(start, before)
+            total.add_incoming(first, before)
+            builder.cbranch(builder.icmp_signed("<", k, stop), in_band, after)
+
+            builder.position_at_end(in_band)
+            column = builder.zext(builder.load(builder.gep(columns, [k])), i64)
+            builder.cbranch(builder.icmp_signed("<", column, limit), body, after)
+
+            builder.position_at_end(body)
+            weights = builder.load(place := builder.gep(tile, [column]), align=1)
+            weights = weights if stored == vector else builder.sitofp(weights, vector)
+            value = context.cast(builder, builder.load(builder.gep(values, [k])), given, types.float32)
+            factor, base = (total, weights) if transposed else (weights, total)
+            term = builder.fmul(factor, _spread(builder, value, vector), flags=["contract"])
+            added = builder.fadd(base, term, flags=["contract"])
+            if transposed:
+                builder.store(added, place, align=4)
+            total.add_incoming(total if transposed else added, body)
+            k.add_incoming(builder.add(k, i64(1)), body)
+            builder.branch(in_row)
+
+            builder.position_at_end(after)
+            if not transposed:
+                builder.store(total, own, align=4)
+            return k
+
+        return types.int64(sample, given, addresses, *[types.int64] * 3), generate
+
+    return walk
+
+
+gather_band, scatter_band = _band_walker(transposed=False), _band_walker(transposed=True)
 
 
 @_intrinsic

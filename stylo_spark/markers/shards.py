@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import I64
+from stylo_spark.kernels.packing import from_bytes, to_bytes
 from stylo_spark.kernels.shingles import Shingles
 from stylo_spark.markers.counting import Counter, Counts, Cuts, TokenTraits, words_of
 from stylo_spark.markers.families import FAMILIES
@@ -22,34 +23,34 @@ BATCH_CHARACTERS = 2**19  # a batch's arrays stay in the processor's cache
 SHARD_WORDS, SHARD_TEXTS = 12_000_000, 16_384
 MOST_SPELLINGS = 1_000_000  # that a worker's counter remembers
 
+PACKED = ("width", "sizes", "steps", "long_steps", "counts", "large_counts")
 STREAMS = ("vocabulary", "tokens", "forms", "lengths")
 INDEX = pa.schema({"key": KEY, "words": pa.int64(), "language": pa.string(), "digest": pa.uint64()}.items())
 
 
 def pack_matrices(name: str, blocks: Sequence[csr_array]) -> Arrays:
-    """The blocks, one below another, in the narrowest integers that hold them."""
+    """The blocks, one below another, in about a byte a column and a byte a count."""
     width = max(block.shape[1] for block in blocks)
-    largest = max(int(block.data.max(initial=0)) for block in blocks)
-
-    def joined(arrays: list[np.ndarray], bound: int) -> np.ndarray:
-        return np.concatenate(arrays, dtype=np.min_scalar_type(bound), casting="unsafe")
-
-    return {
-        f"{name}.width": np.array([width]),
-        f"{name}.sizes": joined([np.diff(block.indptr) for block in blocks], width),
-        f"{name}.columns": joined([block.indices for block in blocks], width),
-        f"{name}.counts": joined([block.data for block in blocks], largest),
-    }
+    sizes = np.concatenate([np.diff(block.indptr) for block in blocks], dtype=np.int32, casting="same_kind")
+    steps = to_bytes(np.concatenate([block.indices for block in blocks]), steps=True)
+    counts = to_bytes(np.concatenate([block.data for block in blocks]), steps=False)
+    arrays = np.array([width]), sizes, *steps, *counts
+    return {f"{name}.{part}": array for part, array in zip(PACKED, arrays, strict=True)}
 
 
 def unpack_matrix(name: str, arrays: Arrays) -> csr_array:
-    """Undoes `pack_matrices`."""
-    sizes, counts = arrays[f"{name}.sizes"], arrays[f"{name}.counts"]
+    """Undoes `pack_matrices`. Up to format 5, columns and counts were stored as they are."""
+    if f"{name}.columns" in arrays:
+        width, sizes, columns, counts = (
+            arrays[f"{name}.{part}"] for part in ("width", "sizes", "columns", "counts")
+        )
+        columns, counts = columns.astype(np.int32), counts.astype(np.int32)
+    else:
+        width, sizes, steps, long_steps, counts, large_counts = (arrays[f"{name}.{part}"] for part in PACKED)
+        columns, counts = from_bytes(steps, long_steps, True), from_bytes(counts, large_counts, False)
     starts = np.zeros(len(sizes) + 1, np.int32)
     np.cumsum(sizes, out=starts[1:])
-    counts = counts.astype(np.int32 if counts.max(initial=0) < 2**31 else np.int64)
-    columns = arrays[f"{name}.columns"].astype(np.int32)
-    return csr_array((counts, columns, starts), shape=(len(sizes), int(arrays[f"{name}.width"][0])))
+    return csr_array((counts, columns, starts), shape=(len(sizes), int(width[0])))
 
 
 _counter = lru_cache(maxsize=1)(Counter)

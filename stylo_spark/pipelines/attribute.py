@@ -116,7 +116,7 @@ class Attributor:
                 np.full(len(rows), NOBODY),
             )
             lineup = Lineup(take(features, rows), held, ties[rows[0]].fold, sums, catalog.fitted)
-            parts.append(verdict_rows(rows, nobody, lineup.verdicts(nobody, allowed[rows], settings)))
+            parts.append(verdict_rows(rows, nobody, lineup.verdicts(allowed[rows], settings)))
         table = spelled_out(parts, pa.array(ids), catalog.authors).take(np.argsort(np.concatenate(by_fold)))
         table = table.append_column("words", pa.array(counts.words))
         return [Verdict(**row) for row in table.select([field.name for field in fields(Verdict)]).to_pylist()]

@@ -46,6 +46,7 @@ class Catalog:
     counts_url: str
     fitted: Fitted
     repeat: np.ndarray  # whether it is a copy that must not count a second time
+    languages: pa.Array  # NULL where it has not been told
 
     @classmethod
     def of(cls, texts: pa.Table, counts_url: str) -> "Catalog":
@@ -54,7 +55,17 @@ class Catalog:
         author = pc.index_in(texts["author"], authors).fill_null(NOBODY).to_numpy()
         ids, zeros = texts["doc_id"].combine_chunks(), np.zeros(len(texts), np.int8)
         places = numbers, numbers, numbers, list[str](), counts_url
-        unplaced = cls(ids, authors, author, numbers, zeros, *places, Fitted(""), zeros > 0)
+        unplaced = cls(
+            ids,
+            authors,
+            author,
+            numbers,
+            zeros,
+            *places,
+            Fitted(""),
+            zeros > 0,
+            pa.nulls(len(ids), pa.string()),
+        )
         return unplaced.relocated(numbers, texts)
 
     def __len__(self) -> int:
@@ -98,12 +109,16 @@ class Catalog:
         return replace(self, fold=np.where(labelled, fold_of(least[self.work]), np.int8(FOLDS)))
 
     def relocated(self, numbers: Rows, places: pa.Table) -> "Catalog":
-        """Points these texts to other counts. `places` has their shard, row and words."""
+        """Points these texts to other counts. `places` has their shard, row, words and language."""
         shards = list(dict.fromkeys([*self.shards, *places["shard"].unique().to_pylist()]))
         shard, row, words = self.shard.copy(), self.row.copy(), self.words.copy()
         shard[numbers] = pc.index_in(places["shard"].cast(pa.string()), pa.array(shards)).to_numpy()
         row[numbers], words[numbers] = places["row"].to_numpy(), places["words"].to_numpy()
-        return replace(self, shards=shards, shard=shard, row=row, words=words)
+        source = self.everything
+        source[numbers] = len(self) + np.arange(len(numbers))
+        both = self.languages.cast(pa.string()), places["language"].cast(pa.string()).combine_chunks()
+        languages = pa.concat_arrays(both).take(source).dictionary_encode()
+        return replace(self, shards=shards, shard=shard, row=row, words=words, languages=languages)
 
     def shard_url(self, shard: int) -> str:
         """Locates a shard's counts."""
@@ -122,15 +137,10 @@ class Catalog:
         for members in groups(self.shard[numbers]):
             yield int(self.shard[numbers[members[0]]]), self.in_stored_order(numbers[members])
 
-    def by_block(self, numbers: Rows, most: int = BLOCK_TEXTS, by_fold: bool = False) -> Iterator[Rows]:
-        """Yields texts of one shard, few enough to hold their profiles in every view.
-
-        `by_fold`, they also share their models, and the questioned ones, with nothing to hold out, are apart.
-        """
+    def by_block(self, numbers: Rows) -> Iterator[Rows]:
+        """Yields texts of one shard, few enough to hold their profiles in every view."""
         for _, texts in self.by_shard(numbers):
-            kinds = 2 * self.fold[texts] + (self.author[texts] == NOBODY)
-            for alike in (texts[rows] for rows in groups(kinds)) if by_fold else [texts]:
-                yield from (alike[run] for run in runs_of(np.ones(len(alike)), most, 1))
+            yield from (texts[run] for run in runs_of(np.ones(len(texts)), BLOCK_TEXTS, 1))
 
     def shard_tasks(self, numbers: Rows, partitions: int) -> list[Rows]:
         """Divides these texts into tasks of whole shards."""
@@ -157,8 +167,11 @@ class Catalog:
         parts, blocks = groups(self.shard[numbers]), []
         made = [name for name in families if name in MADE]
         for members in parts:
-            shard, rows = int(self.shard[numbers[members[0]]]), self.row[numbers[members]]
-            block = self.fitted.grams().profile(self.streams(numbers[members]), made) if made else {}
+            own = numbers[members]
+            shard, rows = int(self.shard[own[0]]), self.row[own]
+            block = (
+                self.fitted.grams().profile(self.streams(own), made, self.languages.take(own)) if made else {}
+            )
             block |= {name: self._tally(shard, name)[rows] for name in set(families) - MADE}
             blocks.append({family: block[family] for family in families})
         return take(stack(blocks), np.argsort(np.concatenate(parts)))

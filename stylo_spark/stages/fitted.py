@@ -1,11 +1,13 @@
 """The stored files of one fitting: its models, and the profiles of texts under them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from stylo_spark.cores import on_cores
 from stylo_spark.markers.shards import pack_matrices, unpack_matrix
 from stylo_spark.methods.features.grams import Grams
 from stylo_spark.methods.features.scaling import Scaling
@@ -19,7 +21,7 @@ from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.objects import flatten, restore
 
 # Raise this when a change alters a stored model or profile. Runs then refit, from the stored counts.
-MODEL_VERSION = 6
+MODEL_VERSION = 7
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,13 @@ class Fitted:
         by_fold = (f"{name}-{fold}" for name in ("space", "calibration") for fold in self.folds)
         return list(map(self.url, ["vocabulary", "scaling", "grams", "population", *by_fold]))
 
-    def save(self, name: str, part: Any) -> None:
-        """Stores one part of the model of style."""
-        part = replace(part, cohort={}) if isinstance(part, Space) else part
-        save_arrays(self.url(name), flatten(part, "model"), compression="zstd")
+    def save_style(self, models: Sequence[StyleModel]) -> None:
+        """Stores each fold's model of style. What they share is stored once."""
+        parts = {name: flatten(getattr(models[0], name), "model") for name in ("grams", "population")}
+        for fold, model in zip(self.folds, models, strict=True):
+            parts[f"space-{fold}"] = flatten(replace(model.space, cohort={}), "model")
+            parts[f"calibration-{fold}"] = flatten(model.calibrations, "model")
+        on_cores(lambda name: save_arrays(self.url(name), parts[name], compression="zstd"), parts)
 
     def save_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Stores the commonest words."""
@@ -73,13 +78,15 @@ def _part(kind: Any, url: str) -> Any:
     return restore(kind, load_arrays(url), "model")
 
 
-_small, _shared = lru_cache(maxsize=4)(load_arrays), lru_cache(maxsize=2)(_part)
+_small, _shared = lru_cache(maxsize=4)(load_arrays), lru_cache(maxsize=4)(_part)
 
 
 @lru_cache(maxsize=FOLDS + 1)
 def _style(fitted: Fitted, fold: int) -> StyleModel:
-    population = _shared(Population, fitted.url("population"))
-    space = _part(Space, fitted.url(f"space-{fold}"))
+    population, space = (
+        _shared(Population, fitted.url("population")),
+        _part(Space, fitted.url(f"space-{fold}")),
+    )
     calibrations = _part(Calibrations, fitted.url(f"calibration-{fold}"))
     return StyleModel(fitted.grams(), population, space, calibrations)
 

@@ -16,7 +16,7 @@ from stylo_spark.store import files
 from stylo_spark.store.entry import DiskFull
 from stylo_spark.store.liveness import Process
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 DELTA_SINCE = 4  # the first format whose tables lie in OUT/tables, with Delta logs
 MANIFEST = "stylo-manifest.json"
 RECORD = "run.json"

@@ -19,8 +19,12 @@ def test_log_likelihoods_equals_its_reference(random, width, others):
     ours, theirs = written(
         log_likelihoods,
         csr_array(counts / counts.sum(axis=1, keepdims=True)),
-        tuple(random.integers(limit, size=PAIRS) for limit in (TEXTS, AUTHORS, AUTHORS)),
-        (random.uniform(6, 20, (AUTHORS, width)), random.uniform(50, 99, AUTHORS), random.random(width)),
+        tuple(random.integers(limit, size=PAIRS) for limit in (TEXTS, AUTHORS)),
+        (
+            csr_array(random.uniform(6, 20, (AUTHORS, width))),
+            random.uniform(50, 99, AUTHORS),
+            random.random(width),
+        ),
         sparse_rows(random, (WORKS, width), COUNTS),
         (
             entries,
@@ -29,7 +33,7 @@ def test_log_likelihoods_equals_its_reference(random, width, others):
             random.integers(20, size=WORKS),
         ),
         others,
-        np.zeros(width),
+        np.full(width, 30.0 * others),
         np.zeros(PAIRS),
     )
     np.testing.assert_allclose(ours[-1], theirs[-1])

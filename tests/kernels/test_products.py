@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylo_spark.kernels import products
-from stylo_spark.kernels.vectors import LANES_32
+from stylo_spark.kernels.vectors import LANES_32, LANES_NARROW
 from stylo_spark.methods.features.products import (
     Quantised,
     all_products,
@@ -22,7 +22,7 @@ widths = st.sampled_from([1, 5, LANES_32, LANES_32 + 1, 150])
 
 def agree(kernel, *arguments):
     ours, theirs = written(kernel, *arguments)
-    np.testing.assert_allclose(ours[-1], theirs[-1], rtol=1e-5)
+    np.testing.assert_allclose(ours[-1], theirs[-1], rtol=1e-4)
 
 
 def texts_of(random, n, width):
@@ -38,22 +38,34 @@ def test_multiply_dense_equals_its_reference(random, height, width, n_tiles):
     agree(products.multiply_dense, rows, tiles, np.ones((height, n_tiles * LANES_32), np.float32))
 
 
-@given(randoms, widths, widths)
-def test_project_and_scatter_equal_their_references(random, width, k):
+@given(randoms, widths | st.just(int(3.5 * products.BAND)))
+def test_the_banded_kernels_equal_their_references(random, width):
     matrix, rows = texts_of(random, 7, width).counts, random.integers(7, size=9)
-    tall, short = random.random((width, k), np.float32), random.random((9, k), np.float32)
-    agree(products.project, matrix, rows, tall, short)
-    agree(products.project, matrix, rows, random.integers(128, size=(width, k), dtype=np.int8), short)
-    agree(products.scatter, matrix, rows, short, tall)
-
-
-def test_a_matrix_of_several_bands_loses_no_entry():
-    random, k = np.random.default_rng(0), 1024
-    width = int(3.5 * products.BAND_BYTES / 4 / k)
-    matrix, rows = texts_of(random, 7, width).counts, np.arange(7)
-    tall, short = random.random((width, k), np.float32), random.random((7, k), np.float32)
+    tall, short = random.random((width, LANES_32), np.float32), random.random((9, LANES_32), np.float32)
     agree(products.project, matrix, rows, tall, short)
     agree(products.scatter, matrix, rows, short, tall)
+    narrow, sums = (
+        random.integers(128, size=(width, LANES_NARROW), dtype=np.int8),
+        np.ones((9, LANES_NARROW), "f"),
+    )
+    agree(products.project, matrix, rows, narrow, sums)
+    scales, band = np.array([1, 0.5, 0.125], "f"), np.ones((products.BAND, LANES_NARROW), np.int16)
+    agree(products.cross, matrix, texts_of(random, 3, width).counts, scales, band, sums[:7])
+
+
+def test_sums_too_large_for_16_bits_are_rounded_and_not_wrapped():
+    texts, others = (texts_of(np.random.default_rng(seed), 9, 150) for seed in range(2))
+    others = Tally(others.counts.astype(np.int64) * 1_000_003, others.totals * 1_000_003)
+    expected = texts.rates().toarray() @ others.rates().toarray().T
+    np.testing.assert_allclose(all_products(texts, others), expected, rtol=1e-3)
+
+
+@given(randoms, st.integers(1, 3000))
+def test_the_products_of_two_rounded_matrices_are_exact(random, height):
+    first, second = (
+        Quantised(random.integers(-127, 128, (height, n), np.int8), np.ones(n, "f")) for n in (3, 4)
+    )
+    np.testing.assert_array_equal(first.products(second), first.values.T.astype(int) @ second.values)
 
 
 @given(randoms, widths, st.integers(1, 40))

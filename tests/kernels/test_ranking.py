@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylo_spark.kernels.ranking import NOBODY, keep_highest, strongest
+from stylo_spark.kernels.ranking import NOBODY, add_up_ratios, keep_least, strongest
 from tests.kernels.inputs import randoms, sparse_rows
 from tests.kernels.references import written
 
@@ -14,9 +14,31 @@ def empty_lists(top):
 
 
 @given(randoms, st.integers(0, 12), st.integers(1, 5))
-def test_keep_highest_equals_its_reference(random, width, top):
-    scores = random.choice([-np.inf, -1, 0, 0.5, 2], (TEXTS, width))
-    np.testing.assert_equal(*written(keep_highest, scores, *empty_lists(top)))
+def test_keep_least_equals_its_reference(random, width, top):
+    lists = empty_lists(top)
+    for first in (0, width):
+        values, allowed = (
+            random.choice([np.inf, -1, 0, 0.5, 2], (TEXTS, width)),
+            random.random((TEXTS, width)) < 0.7,
+        )
+        ours, theirs = written(keep_least, values, allowed, first, *lists)
+        np.testing.assert_equal(lists := ours[-2:], theirs[-2:])
+
+
+@given(randoms, st.integers(1, 12), st.integers(1, 5))
+def test_add_up_ratios_equals_its_reference(random, width, top):
+    shape, sums, lists = (TEXTS, width), np.zeros((TEXTS, 8)), (empty_lists(top), empty_lists(top))
+    for first in (width, 0):
+        likelihoods, floors, discounts = random.choice(np.array([0, 0.5, 3], np.float32), (3, *shape))
+        printed, unlike, allowed = random.random((3, *shape)) < 0.6
+        places = random.choice([first, first, NOBODY], TEXTS), random.integers(-1, width, TEXTS)
+        tables, scores = (
+            (likelihoods, floors, discounts, printed, unlike),
+            random.choice([-np.inf, 0, 2], shape),
+        )
+        ours, theirs = written(add_up_ratios, scores, tables, allowed, *places, sums, lists)
+        np.testing.assert_equal(ours, theirs)
+        sums, lists = ours[-2:]
 
 
 @given(randoms, st.integers(1, 40), st.integers(1, 5))

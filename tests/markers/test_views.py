@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
 from stylo_spark.markers.views import BLOCKS, VIEWS
-from stylo_spark.methods.features.grams import MOST_PASSAGES, Grams, counts_of, vectors_of
+from stylo_spark.methods.features.grams import MOST_PASSAGES, VECTOR_UNIT, Grams, counts_of, vectors_of
 from tests.corpora import prose
 
 WORDS = {"the": "word", "Of": "Word", "WHALE": "WORD", "Ahab": "Word", "Ébène": "Word", "don't": "word"}
@@ -83,7 +83,7 @@ def test_a_profile_is_the_weighted_roots_of_its_n_grams_counts(twice, once, aske
             vector = np.sqrt(counts) * markers.weights
             parts.append(vector / max(1e-9, np.linalg.norm(vector)))
         found = profile[vectors_of(block)].rates().toarray()[0]
-        np.testing.assert_allclose(found, np.concatenate(parts), atol=2e-4)
+        np.testing.assert_allclose(found, np.concatenate(parts), atol=0.5 / VECTOR_UNIT + 1e-6)
     assert profile[counts_of("words")].totals.tolist() == [max(1, sum(token in WORDS for _, token in asked))]
 
 

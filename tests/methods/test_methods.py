@@ -17,9 +17,9 @@ from stylo_spark.methods.features.scaling import Scaling, rate_moments
 from stylo_spark.methods.features.tally import Tally
 from stylo_spark.methods.search.pairs import all_pairs
 from stylo_spark.methods.style.space import FOLDS
-from stylo_spark.methods.style.whitening import Whitening
 from stylo_spark.settings import Settings
 from tests import reference
+from tests.models import whitening_of
 
 WIDTH = 70
 # Work 2 has copies under two authors, and author 2 has only work 4. The last text is questioned.
@@ -141,12 +141,12 @@ def test_cosine_delta_takes_more_words_for_longer_texts_unless_told(in_use, word
 def test_the_whitened_cosine_of_two_texts(seed):
     rng, texts = np.random.default_rng(seed), tally_of(random_counts(seed))
     rates = texts.rates().toarray()
-    whitening = Whitening.of(rates.mean(axis=0), rng.normal(size=(WIDTH, 6)).astype(np.float32))
+    whitening, covariance = whitening_of(rates.mean(axis=0), rng.normal(size=(WIDTH, 6)))
     texts.norms = np.tile(whitening.norms(texts)[:, None], FOLDS + 1)
     model = SimpleNamespace(space=SimpleNamespace(whitenings={"words": whitening}))
     method = Whitened(Settings(), Models({}, SimpleNamespace(style=lambda fold: model)))
 
-    axes, features = whitening.axes.dense(), {WORD_VECTORS: texts}
-    whitened = (rates - whitening.centre) @ np.linalg.cholesky(np.linalg.inv(np.eye(WIDTH) + axes @ axes.T))
+    features = {WORD_VECTORS: texts}
+    whitened = (rates - whitening.centre) @ np.linalg.cholesky(np.linalg.inv(np.eye(WIDTH) + covariance))
     found = all_pairs(method.queries(features, 0), method.targets(features, 0))
     np.testing.assert_allclose(found, cdist(whitened, whitened, "cosine"), atol=1e-4)

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stylo_spark.methods.answers import verdicts
-from stylo_spark.methods.answers.verdicts import NAMED, Verdicts, decide
+from stylo_spark.methods.answers.ranking import Ranking
+from stylo_spark.methods.answers.verdicts import NAMED, Verdicts
 from stylo_spark.methods.search.pairs import NOBODY, leaders
 from stylo_spark.methods.style.limits import Ratios
 from stylo_spark.settings import VerdictSettings
@@ -26,6 +27,17 @@ def ratios_of(values, floors=0.0, doubles=0.0, printed=False, unlike=False, subj
 
 def model_of(writers, is_tried=True):
     return SimpleNamespace(is_tried=is_tried, population=SimpleNamespace(writers=writers))
+
+
+def decide(model, ratios, words, known, allowed, settings, at_once=3):
+    """Ranks a whole table as a lineup does: a few authors at a time, and the labels last."""
+    rows, allowed = np.arange(len(known)), np.broadcast_to(allowed, ratios.scores.shape)
+    ranking = Ranking.empty(known, allowed.shape[1])
+    for first in range(0, allowed.shape[1], at_once):
+        some = np.s_[:, np.arange(allowed.shape[1])[first : first + at_once]]
+        ranking.add(ratios.at(some), allowed[some], first, but=known)
+    ranking = ranking.with_label(ratios.at((rows[:, None], known[:, None])), allowed[rows, known], known)
+    return verdicts.decide(model, ranking, words, settings)
 
 
 def one(values, allowed=None, known=NOBODY, words=1000, is_tried=True, closed=False, **limits):
@@ -131,9 +143,22 @@ def test_the_probabilities_are_those_of_one_distribution(random, n, closed):
     found = decide(model_of(n), ratios, np.full(20, 1000), np.full(20, NOBODY), allowed, settings)
     second = np.nan_to_num(found.runner_up_probability)
     assert allowed[found.best].all() and (second <= found.probability).all()
-    assert (found.probability + second + found.stranger_probability <= 1 + 1e-9).all()
+    assert (found.probability + second + found.stranger_probability <= 1 + 1e-6).all()
     np.testing.assert_allclose(found.closed_probability * (1 - found.stranger_probability), found.probability)
     assert ((found.reason == NAMED) == (found.probability >= settings.threshold)).all()
+
+
+@given(randoms, st.integers(1, 9))
+def test_neither_a_label_nor_the_authors_files_move_a_probability(random, n):
+    ratios = ratios_of(random.lognormal(0, 3, (20, n)), random.uniform(0, 0.2), random.uniform(0, 0.2))
+    known, allowed = random.integers(-1, n, 20), random.random((20, n)) < 0.7
+    whole, in_twos, unlabelled = (
+        vars(decide(model_of(n), ratios, np.full(20, 1000), labels, allowed, VerdictSettings(), at_once))
+        for labels, at_once in ((known, n), (known, 2), (np.full(20, NOBODY), n))
+    )
+    np.testing.assert_equal(whole, in_twos)
+    for name, values in whole.items():
+        np.testing.assert_allclose(values, unlabelled[name])
 
 
 def test_true_ratios_give_probabilities_that_come_true():

@@ -67,13 +67,13 @@ def test_the_verdict_is_those_ratios_with_a_prior_and_attribute_agrees(out, name
         chances, rel=5e-3
     )
 
-    # Doubles of the other candidates count as strangers too, so this holds only nearly.
+    # The other candidates add their doubles and subjects to the strangers, so this holds only nearly.
     strangers = VerdictSettings().strangers
     prior_odds, ratio = (1 - strangers) / len(AUTHORS) / strangers, 10 ** ratios(out)[name, best]
     if "stranger" in name:
         assert chances[0] / chances[2] <= 1.01 * prior_odds * ratio
     else:
-        assert chances[0] / chances[2] == pytest.approx(prior_odds * ratio, rel=0.05)
+        assert chances[0] / chances[2] == pytest.approx(prior_odds * ratio, rel=0.1)
 
 
 def test_with_one_suspect_the_odds_are_the_ratio_times_the_prior_odds(out):

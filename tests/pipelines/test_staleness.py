@@ -34,7 +34,7 @@ def test_other_code_of_the_same_version_fits_and_searches_afresh(tmp_path, monke
     monkeypatch.setattr(edition, "code_digest", lambda: "edited")
     with caplog.at_level(logging.INFO, "stylo_spark"):
         run(corpus, tmp_path / "out", **settings)
-    assert "calibrate: " in caplog.text and "Searching 36 pairs" in caplog.text
+    assert "fit: " in caplog.text and "Searching 36 pairs" in caplog.text
     assert "Nothing has changed" not in caplog.text
 
 

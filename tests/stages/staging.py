@@ -63,6 +63,7 @@ class Staged:
             ),
             "shard": shards,
             "row": rows,
+            "language": ["en"] * len(rows),
             "words": [len(reference.words(texts[name])) for name in self.ids],
         }
         work = np.array([self.ids.index((works or {}).get(name, name)) for name in self.ids], np.int32)

@@ -1,12 +1,14 @@
 """Lineups against authors summed without the text's work, and the rows that come of them."""
 
 from collections import defaultdict
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from stylo_spark.methods.features.tally import take
+from stylo_spark.methods.style.limits import Ratios
 from stylo_spark.stages.attribution.attribute import attribute
 from stylo_spark.stages.attribution.lineup import lineups
 from tests.stages.staging import two_authors_a_file
@@ -43,6 +45,7 @@ def test_the_ratios_are_those_of_authors_summed_without_the_work(staged, monkeyp
     catalog, owned, seen = staged.catalog, staged.question().owned.value, []
     features = catalog.features(catalog.everything, catalog.fitted.grams().compared)
     for texts, lineup in lineups(catalog, owned, catalog.everything, features, whole):
+        ratios = reduce(Ratios.beside, (file.ratios for file in lineup.files()))
         for row, text in enumerate(texts):
             author = np.where(catalog.work == catalog.work[text], -1, catalog.author)
             left, place = np.unique(np.append(-1, author), return_inverse=True)
@@ -50,11 +53,11 @@ def test_the_ratios_are_those_of_authors_summed_without_the_work(staged, monkeyp
             expected = catalog.fitted.style(int(catalog.fold[text])).compare(
                 take(features, texts[[row]]), sums
             )
-            found, gone = lineup.ratios.at((row, left[1:])), np.setdiff1d(range(6), left)
+            found, gone = ratios.at((row, left[1:])), np.setdiff1d(range(6), left)
             np.testing.assert_allclose(found.scores, expected.scores[0], atol=1e-3)
             np.testing.assert_allclose(found.log10(), expected.log10()[0], atol=5e-3)
-            assert np.isneginf(lineup.ratios.scores[row, gone]).all()
-            assert np.isnan(lineup.ratios.log10()[row, gone]).all()
+            assert np.isneginf(ratios.scores[row, gone]).all()
+            assert np.isnan(ratios.log10()[row, gone]).all()
             seen.append(text)
     assert sorted(seen) == list(catalog.everything)
 

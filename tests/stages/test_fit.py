@@ -132,7 +132,7 @@ def test_the_sums_of_authors_and_works_are_those_of_their_texts(
             )
             np.testing.assert_array_equal(tally.totals, members @ features[family].totals)
 
-    shards = list(owned.authors.shards(families))
+    shards = [(numbers, owned.authors.take(numbers, families)) for numbers in owned.authors.numbers()]
     assert [len(numbers) for numbers, _ in shards] == ([2, 2, 2] if several_files else [6])
     for shard, (numbers, sums) in enumerate(shards):
         check(sums, numbers[:, None] == catalog.author)

@@ -1,19 +1,19 @@
 """The markers that a reader can check: for a verdict's best author, and for or against one suspect."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.compiled import F64, I64, Sparse
+from stylo_spark.kernels.compiled import F32, F64, I64, Sparse
 from stylo_spark.kernels.ranking import strongest
 from stylo_spark.markers.views import WORDS, Frames
-from stylo_spark.methods.distances.method import Comparison
 from stylo_spark.methods.features.grams import Grams, counts_of, vectors_of
 from stylo_spark.methods.features.tally import Features, Rows, Tally
 from stylo_spark.methods.search.pairs import NOBODY, Nearest, sparse
 from stylo_spark.methods.style.model import StyleModel
+from stylo_spark.methods.style.space import Sides
 from stylo_spark.methods.style.whitening import Whitening
 
 HABITS_SHOWN = 5
@@ -48,39 +48,43 @@ def marker_names(grams: Grams) -> dict[str, pa.Array]:
     return dict(zip(("marker", "view", "subject"), map(pa.array, zip(*rows, strict=True)), strict=True))
 
 
-def evidence(model: StyleModel, given: Comparison, pairs: Rows, norms: F64, top: int) -> Evidence:
+class Rivals(NamedTuple):
+    """Each text's best author and runner-up, as places among some authors."""
+
+    pairs: Rows  # (n_texts, 2)
+    works: Rows  # (n_texts, 2) the row of `held` to take out of each, or NOBODY
+    held: Features
+    norms: F64  # (n_authors, n_blocks)
+    read: Callable[[str, slice], tuple[F32, Rows]]  # the authors' counts in some columns, and their totals
+
+
+def evidence(model: StyleModel, texts: Features, sides: Sides, rivals: Rivals, top: int) -> Evidence:
     """Lists the largest terms of the best author's lead, where the text's plain rate is nearer theirs too.
 
-    `pairs` (n_texts, 2) has the best author and the runner-up, and `norms` (n_texts, 2, n_blocks) has their
-    lengths times the text's. The views take turns, since one of many small terms would never be seen.
+    The views take turns, since one of many small terms would never be seen.
     """
-    entries, held, found, start = np.full(pairs.shape, NOBODY), given.held, [], 0
-    for side in range(2):
-        chosen = pairs[held.texts, side] == held.cells[1]
-        entries[held.texts[chosen], side] = held.works[chosen]
+    (pairs, entries, held, norms, read), found, start = rivals, [], 0
+    used = np.unique(entries[entries != NOBODY])
+    entries = np.where(entries == NOBODY, NOBODY, used.searchsorted(entries))
 
-    def sums(family: str, columns: slice) -> tuple[F64, I64, Sparse, I64]:
-        authors, works = given.authors[family], held.sums[family]
-        return (
-            authors.counts[:, columns].astype(float).toarray(),
-            authors.totals,
-            sparse(works.counts[:, columns]),
-            works.totals,
-        )
+    def sums(family: str, columns: slice) -> tuple[F32, Rows, Sparse, I64]:
+        works = held[family][used]
+        return *read(family, columns), sparse(works.counts[:, columns]), works.totals
 
     for block, view, columns in model.grams.shown:
         whitening, width = model.space.whitenings[block], columns.stop - columns.start
+        place = model.grams.blocks.index(block)
         lists, rates = Nearest.empty(len(pairs), top), np.zeros((len(pairs), top, 3))
         strongest(
             np.flatnonzero(pairs[:, 1] != NOBODY),
-            (pairs.clip(0), entries, norms[:, :, model.grams.blocks.index(block)].copy()),
+            (pairs.clip(0), entries, norms[pairs, place] * sides.norms[:, [place]]),
             (
                 sums(vectors_of(block), columns),
                 sums(counts_of(view), slice(None)),
-                sparse(given.texts[counts_of(view)].rates()),
+                sparse(texts[counts_of(view)].rates()),
             ),
             (
-                whitening.pulls(given.texts[vectors_of(block)], columns),
+                whitening.pulls(texts[vectors_of(block)], columns, sides.coordinates[:, place]),
                 whitening.centre[columns].astype(float),
                 np.zeros((4, width)),
             ),

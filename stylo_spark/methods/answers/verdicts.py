@@ -7,15 +7,15 @@ import numpy as np
 
 from stylo_spark.corpus import named_authors
 from stylo_spark.kernels.compiled import F64
+from stylo_spark.methods.answers.ranking import MOST_LACKING, Ranking
 from stylo_spark.methods.features.tally import Rows
-from stylo_spark.methods.search.pairs import NOBODY, leaders
+from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.methods.style.constants import CLOSE
-from stylo_spark.methods.style.limits import Mask, Ratios
+from stylo_spark.methods.style.limits import Mask
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.settings import VerdictSettings
 
 NAMED = -1
-MOST_LACKING = 10
 REASONS = (
     "too short: at this length the corpus's authors cannot be told from strangers",
     "no candidate fits: the author is probably not among them",
@@ -64,51 +64,39 @@ def candidates_among(authors: Sequence[str], asked: Sequence[str]) -> Mask:
     return np.isin(authors, named_authors(asked, authors)) if asked else np.ones(len(authors), bool)
 
 
-def decide(
-    model: StyleModel, ratios: Ratios, words: Rows, known: Rows, allowed: Mask, settings: VerdictSettings
-) -> Verdicts:
-    """Applies Bayes's rule. The prior is `settings.strangers`, and equal shares of the rest for candidates.
-
-    `ratios` are of texts against authors, `known` is each text's label, and `allowed` marks its candidates.
-    """
-    rows, short = np.arange(len(words)), words < settings.min_words
-    best, runner_up = leaders(np.where(allowed, ratios.scores, -np.inf), 2).T
+def decide(model: StyleModel, ranking: Ranking, words: Rows, settings: VerdictSettings) -> Verdicts:
+    """Applies Bayes's rule. The prior is `settings.strangers`, and candidates share the rest equally."""
+    short, totals, ratios = words < settings.min_words, ranking.totals, ranking.ratios
+    best, runner_up = ranking.leaders.numbers.T[:2]
     if not model.is_tried:
-        reason = np.where(short, TOO_SHORT, ONE_AUTHOR if allowed.shape[-1] == 1 else TOO_SMALL)
+        reason = np.where(short, TOO_SHORT, ONE_AUTHOR if ranking.authors == 1 else TOO_SMALL)
         return replace(no_verdicts(len(best)), best=best, runner_up=runner_up, reason=reason)
 
-    likelihoods, candidates = np.exp(ratios.logs), allowed & np.isfinite(ratios.scores)
-    prior = (1 - settings.strangers) / candidates.sum(axis=1).clip(1)
+    prior = (1 - settings.strangers) / totals.candidates.clip(1)
     # A floor keeps a candidate in the running, but speaks for no one who has a rival.
-    alone = candidates.sum(axis=1) == 1
-    first, second = (
-        prior * np.where(each == NOBODY, 0, likelihoods[rows, each] + alone * ratios.floors[rows, each])
-        for each in (best, runner_up)
-    )
-    fitting, lacking = (prior * (each * allowed).sum(axis=1) for each in (likelihoods, ratios.floors))
+    first, second = prior * (np.exp(ratios.logs).T[:2] + (totals.candidates == 1) * ratios.floors.T[:2])
+    fitting, lacking = prior * totals.likelihoods, prior * totals.floors
     # A stranger may be anyone, share a candidate's subject, be another author of the corpus, or be a double.
-    subject = ((ratios.discounts - 1) * candidates).sum(axis=1) / candidates.sum(axis=1).clip(1)
-    outsiders = (likelihoods * ~allowed).sum(axis=1) / model.population.writers
-    anyone = settings.strangers * (1 + subject + outsiders)
-    double = settings.strangers * ratios.doubles[:, 0] * fitting / prior
+    subject = totals.discounts / totals.candidates.clip(1)
+    anyone = settings.strangers * (1 + subject + totals.outsiders / model.population.writers)
+    double = settings.strangers * ranking.doubles * totals.likelihoods
     # A label is a second opinion: where it is no candidate, the set is not closed after all.
-    is_open = ~(settings.closed & ((known == NOBODY) | candidates[rows, known]))
+    is_open = ranking.label_open | (not settings.closed)
     among, stranger = np.where(best == NOBODY, np.nan, fitting + lacking), is_open * (anyone + double)
     total = among + stranger
-    an_outsider = is_open & ((likelihoods * ~allowed).max(axis=1) > model.population.writers)
+    an_outsider = is_open & (totals.likeliest_outsider > model.population.writers)
     reasons = [
         (short, TOO_SHORT),
-        (~allowed.any(axis=-1), NO_AUTHOR),
+        (totals.asked == 0, NO_AUTHOR),
         (best == NOBODY, TOO_SMALL),
         (first / total >= settings.threshold, NAMED),
-        ((ratios.printed & candidates).any(axis=1), EDITION),
-        (ratios.unlike[rows, best] | ((lacking > fitting) & ~an_outsider), ANOTHER_KIND),
+        (totals.printed > 0, EDITION),
+        (ratios.unlike[:, 0] | ((lacking > fitting) & ~an_outsider), ANOTHER_KIND),
         (is_open & (anyone > among), NO_FIT),
         (second >= CLOSE * first, TOO_CLOSE),
         (first / (total - is_open * double) >= settings.threshold, FEW_RIVALS),
     ]
     reason = np.select([holds for holds, _ in reasons], [reason for _, reason in reasons], UNSURE)
-    without_kind = (reason == ANOTHER_KIND)[:, None] & allowed & (ratios.unlike | (ratios.floors > 0))
     return Verdicts(
         best=best,
         runner_up=runner_up,
@@ -117,5 +105,5 @@ def decide(
         runner_up_probability=np.where(runner_up == NOBODY, np.nan, second / total),
         stranger_probability=stranger / total,
         reason=reason,
-        lacking=leaders(np.where(without_kind, ratios.scores, -np.inf), MOST_LACKING),
+        lacking=np.where((reason == ANOTHER_KIND)[:, None], ranking.lacking.numbers, NOBODY),
     )

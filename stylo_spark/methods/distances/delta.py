@@ -60,18 +60,19 @@ class _Delta(WordListMethod):
         self._centre = self._scaling.means[: len(self._inverse)] * self._inverse
 
     def to_authors(self, given: Comparison) -> F64:
-        queries, held = self.queries(given.texts, 0), given.held
+        # Both distances are the same either way round, and it is the texts that must stay sparse.
+        queries, texts, held = self.queries(given.authors, 0), given.of_texts(self.targets), given.held
         distinct, slots = np.unique(held.authors, return_inverse=True)
         authors, works = given.authors[TOKENS][distinct], held.sums[TOKENS]
         sums = np.empty((len(held.texts), 3))
         held_out_sums(
-            (sparse(self._scaled(given.texts)), sparse(works.counts), authors.counts.astype(float).toarray()),
+            (sparse(texts.values), sparse(works.counts), authors.counts.astype(float).toarray()),
             (held.texts, held.works, slots, (authors.totals[slots] - works.totals).clip(1)),
             (self._inverse, self._centre, np.zeros((2, len(self._centre)))),
             queries.overlap,
             sums,
         )
-        return held.put(all_pairs(queries, self.targets(given.authors, 0)), self._from_sums(*sums.T))
+        return held.put(all_pairs(queries, texts, by_target=True), self._from_sums(*sums.T))
 
     @abstractmethod
     def _from_sums(self, cross: F64, first: F64, second: F64) -> F64: ...

@@ -58,12 +58,12 @@ class _Kld(OneClassMethod):
         return Targets(with_values(tally.counts, values), offsets, np.ones(len(tally)))
 
     def to_authors(self, given: Comparison) -> F64:
-        queries = self.queries(given.texts)
+        queries = given.of_texts(self.queries)
         held_out = self._to_claims(queries, given, None, *given.held.cells)
         return given.held.put(all_pairs(queries, self.targets(given.authors)), held_out)
 
     def to_everyone_else(self, given: Comparison, everyone: Features, texts: Rows, claimed: Rows) -> F64:
-        return self._to_claims(self.queries(given.texts), given, everyone[self._family], texts, claimed)
+        return self._to_claims(given.of_texts(self.queries), given, everyone[self._family], texts, claimed)
 
     def _rates(self, texts: Features) -> csr_array:
         tally = texts[self._family]
@@ -84,24 +84,22 @@ class _Kld(OneClassMethod):
     ) -> F64:
         """The distance from each claimed author or, given everyone's sum, from all the others."""
         authors, held = given.authors[self._family], given.held.sums[self._family]
-        distinct, slots = np.unique(claimed, return_inverse=True)
-        counts = authors.counts[distinct].astype(float).toarray()
-        totals = authors.totals[distinct].astype(float)
-        if everyone:
-            counts, totals = everyone.counts.toarray() - counts, everyone.totals - totals
+        order, sign = np.argsort(claimed, kind="stable"), -1 if everyone else 1
+        counts = everyone.counts.toarray()[0].astype(float) if everyone else np.zeros(len(self._prior))
+        totals = (everyone.totals if everyone else 0) + sign * authors.totals + self._mu
         held_starts = np.searchsorted(given.held.texts, np.arange(len(queries) + 1))
         likelihoods = np.empty(len(texts))
         log_likelihoods(
             sparse(queries.weights),
-            (texts.astype(np.int64), claimed.astype(np.int64), slots),
-            (counts, totals + self._mu, self._prior),
+            (texts[order].astype(np.int64), claimed[order].astype(np.int64)),
+            (sparse(authors.counts), totals, self._prior),
             sparse(held.counts),
             (held_starts, given.held.works, given.held.authors.astype(np.int64), held.totals),
             bool(everyone),
-            np.zeros(len(self._prior)),
+            counts,
             likelihoods,
         )
-        return queries.offsets[texts] - likelihoods
+        return queries.offsets[texts] - likelihoods[np.argsort(order)]
 
 
 class KldWords(_Kld):

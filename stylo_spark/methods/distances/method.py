@@ -1,9 +1,9 @@
 """What every text-level method provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.settings import Section, Settings
 
 MOST_MARKERS_A_TEXT = 3000  # that a long text is taken to have, when sizing tasks
+
+Side = TypeVar("Side", Queries, Targets)
 
 
 @dataclass
@@ -63,6 +65,13 @@ class Comparison:
     authors: Features
     held: HeldOut
     fold: int = 0
+    made: dict[Callable, Any] = field(default_factory=dict)  # shared by the comparisons of the same texts
+
+    def of_texts(self, side: Callable[[Features, int], Side]) -> Side:
+        """Gives the texts' queries or targets, which are made only once."""
+        if side not in self.made:
+            self.made[side] = side(self.texts, self.fold)
+        return self.made[side]
 
 
 class FittedModels(Protocol):
@@ -125,7 +134,7 @@ class Method(ABC):
 
         This way works for any method. One of its own can save building a model for each work held out.
         """
-        queries, held = self.queries(given.texts, given.fold), given.held
+        queries, held = given.of_texts(self.queries), given.held
         rest = {name: given.authors[name][held.authors] - held.sums[name] for name in self.families}
         held_out = given_pairs(queries, self.targets(rest, given.fold), held.texts, held.works)
         return held.put(all_pairs(queries, self.targets(given.authors, given.fold)), held_out)

@@ -16,7 +16,8 @@ def square_distances(method: Method, texts: Features, folds: Rows) -> F64:
     distances = np.empty((len(folds), len(folds)))
     for rows in groups(folds):
         fold = int(folds[rows[0]])
-        distances[rows] = all_pairs(method.queries(take(texts, rows), fold), method.targets(texts, fold))
+        queries = method.queries(take(texts, rows), fold)
+        distances[rows] = all_pairs(queries, method.targets(texts, fold), by_target=True).T
     distances += distances.T
     distances /= 2
     np.fill_diagonal(distances, 0)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack
 
+from stylo_spark.cores import on_cores
 from stylo_spark.kernels.compiled import F32, I64, U64
 from stylo_spark.kernels.grams import (
     gram_masks,
@@ -39,7 +40,7 @@ from stylo_spark.methods.features.tally import Features, Tally, stack, with_valu
 MOST_PASSAGES = 32
 USUAL_LENGTHS, SHORTEST_PASSAGE = 3, 400  # A passage is so many times the median text, in tokens.
 SHOWN_MARKERS = 3000  # of each view: the most widespread, whose rates a reader can check
-VECTOR_UNIT = 4096  # Vectors are kept as integers, so that their sums are exact.
+VECTOR_UNIT = 128  # Vectors are kept as integers, so that their sums are exact. An entry is about 40.
 TOKENS_AT_ONCE, TOKENS_FOR_CHOOSING = 400_000, 2_000_000
 # Half as many markers cost a point among 3,000 posts, and gain one among 70 essays.
 GROWTH_POWER, MOST_GROWTH = 0.3, 1.5
@@ -151,6 +152,7 @@ class Grams:
         vocabulary: int,
         excluded: Sequence[str],
         punctuation: bool,
+        languages: pa.Array | None = None,
     ) -> "Grams":
         """Chooses the markers from some of the passages. More texts can support more of them."""
         usual = int(np.clip(USUAL_LENGTHS * np.median(texts.lengths), SHORTEST_PASSAGE, PASSAGE_TOKENS))
@@ -160,13 +162,10 @@ class Grams:
         growth = min(MOST_GROWTH, (len(texts.lengths) / 1000) ** GROWTH_POWER)
         views = (VIEWS[view] for block in (*blocks, SUBJECT) for view in VIEWS_OF[block])
         sizes = {view: int(view.size * growth**view.grows * vocabulary / Words.size) + 1 for view in views}
-        return cls(
-            {view.name: Markers.choose(view, units, size) for view, size in sizes.items()},
-            left_out,
-            punctuation,
-            usual,
-            languages_of(texts).unique().sort(),
-        )
+        chosen = {
+            each.view: each for each in on_cores(lambda view: Markers.choose(view, units, sizes[view]), sizes)
+        }
+        return cls(chosen, left_out, punctuation, usual, languages_of(texts, languages).unique().sort())
 
     @property
     def blocks(self) -> list[str]:
@@ -207,15 +206,26 @@ class Grams:
     def _subject_words(self) -> frozenset[str]:
         return frozenset(self.views[SUBJECT].names)
 
-    def profile(self, texts: Streams, families: Sequence[str] | None = None) -> Features:
-        """Gives each text's row of these families, by default all, from a sample of its passages."""
+    def profile(
+        self, texts: Streams, families: Sequence[str] | None = None, languages: pa.Array | None = None
+    ) -> Features:
+        """Gives each text's row of these families, by default all, from a sample of its passages.
+
+        It saves time to give the texts' `languages`, as far as they are known.
+        """
+        families = families or families_of(self.blocks)
         passages, sizes = _passages(texts, self.passage_tokens)
         starts = starts_of(sizes)
         firsts = np.unique(starts_of(passages.lengths)[starts] // TOKENS_AT_ONCE, return_index=True)[1]
         batches = zip(
             passages.batches(np.append(starts[firsts], sizes.sum())), np.split(sizes, firsts[1:]), strict=True
         )
-        return stack([self._profile(*batch, families or families_of(self.blocks)) for batch in batches])
+        found = stack(on_cores(lambda batch: self._profile(*batch, families), batches))
+        if LANGUAGES in families:
+            n, codes, words = len(self.languages), languages_of(texts, languages), found[LANGUAGES].totals
+            cells = np.arange(len(words)), pc.index_in(codes, self.languages).fill_null(n).to_numpy()
+            found[LANGUAGES] = Tally(csr_array((words, cells), (len(words), n + 1), np.int32), words)
+        return found
 
     def _profile(self, passages: Streams, sizes: I64, families: Sequence[str]) -> Features:
         units, found = Units.of(passages, self.excluded, self.punctuation), {}
@@ -229,10 +239,7 @@ class Grams:
             found[vectors_of(block)] = Tally(hstack([sums for _, sums in views.values()], "csr"), weights)
             for view in (view for view in views if counts_of(view) in families):
                 found[counts_of(view)] = Tally(views[view][0][:, :SHOWN_MARKERS], words)
-        if LANGUAGES in families:
-            n, codes = len(self.languages), languages_of(passages.joined_in(sizes))
-            cells = np.arange(len(words)), pc.index_in(codes, self.languages).fill_null(n).to_numpy()
-            found[LANGUAGES] = Tally(csr_array((words, cells), (len(words), n + 1), np.int32), words)
+        found[LANGUAGES] = Tally(csr_array((len(words), 1), dtype=np.int32), words)  # `profile` fills it in.
         return {family: found[family] for family in families}
 
 

@@ -1,17 +1,20 @@
 """Products of texts' vectors with models' matrices. No row's result depends on the rows that come with it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from stylo_spark.cores import on_cores
 from stylo_spark.kernels import products as kernels
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.kernels.search import aligned_zeros, sum_all_pairs, sum_given_pairs
-from stylo_spark.kernels.vectors import LANES_32
+from stylo_spark.kernels.search import aligned_zeros, sum_given_pairs
+from stylo_spark.kernels.sums import row_peaks
+from stylo_spark.kernels.vectors import LANES_32, LANES_NARROW
 from stylo_spark.methods.features.tally import Rows, Tally
 
-LAYING_COST = 2  # of an entry, in products with a row of a tile
+EXACT_TERMS = 1024  # products of two bytes, whose sum float32 holds exactly
 
 
 @dataclass
@@ -29,57 +32,76 @@ class Quantised:
             .clip(1e-20)
             .astype(np.float32)
         )
-        return cls(np.rint(matrix / scales).astype(np.int8, order="C"), scales)
+        values = np.empty(matrix.shape, np.int8)
+        for start in range(0, len(matrix), kernels.BAND):  # so that the quotients stay in the cache
+            values[start : start + kernels.BAND] = np.rint(matrix[start : start + kernels.BAND] / scales)
+        return cls(values, scales)
 
-    def times(self, texts: Tally) -> F32:
-        """Multiplies the rates of some texts by the matrix."""
-        return project(texts, self.values) * self.scales
+    def times(self, texts: Tally, rows: Rows | None = None) -> F32:
+        """Multiplies the rates of some texts, by default all, by the matrix."""
+        return _project(texts, self._tiles, rows)[:, : len(self.scales)] * self.scales
 
     def dense(self, rows: slice = slice(None)) -> F32:
         """Gives some rows of the matrix."""
         return self.values[rows] * self.scales
 
+    def products(self, other: "Quantised") -> F64:
+        """Multiplies each column by each of another matrix, exactly."""
+        found = np.zeros((len(self.scales), len(other.scales)))
+        for start in range(0, len(self.values), EXACT_TERMS):
+            ours, theirs = (
+                each.values[start : start + EXACT_TERMS].astype(np.float32) for each in (self, other)
+            )
+            found += ours.T @ theirs
+        return found * self.scales[:, None] * other.scales
+
+    @cached_property
+    def gram(self) -> F64:
+        """The products of every two columns."""
+        return self.products(self)
+
+    @cached_property
+    def _tiles(self) -> np.ndarray:
+        return _tiled(self.values, np.int8)
+
 
 def times(rows: np.ndarray, matrix: np.ndarray) -> F32:
     """Multiplies dense rows by a matrix, in float32."""
-    height, width = matrix.shape
-    tiles = aligned_zeros((-(-width // LANES_32), height, LANES_32), np.float32)
-    for tile, start in zip(tiles, range(0, width, LANES_32), strict=True):
-        tile[:, : width - start] = matrix[:, start : start + LANES_32]
+    tiles = _tiled(matrix, np.float32)
     product = np.zeros((len(rows), len(tiles) * LANES_32), np.float32)
-    if height:
+    if len(matrix):
         kernels.multiply_dense(np.ascontiguousarray(rows, np.float32), tiles, product)
-    return product[:, :width]
+    return product[:, : matrix.shape[1]]
 
 
-def project(texts: Tally, matrix: np.ndarray, rows: Rows | None = None) -> F32:
+def project(texts: Tally, matrix: F32, rows: Rows | None = None) -> F32:
     """Multiplies the rates of some texts, by default all, by a dense matrix."""
-    rows = np.arange(len(texts)) if rows is None else rows
-    product = np.zeros((len(rows), matrix.shape[1]), np.float32)
-    kernels.project(_entries(texts.counts), rows, np.ascontiguousarray(matrix), product)
-    return np.divide(product, texts.totals[rows, None], out=product, dtype=np.float32)
+    return _project(texts, _tiled(matrix, np.float32), rows)[:, : matrix.shape[1]]
 
 
 def mixtures(texts: Tally, shares: np.ndarray, rows: Rows) -> F32:
     """Sums the rates of some texts, once for each column of `shares`. The sums are columns too."""
-    sums = np.zeros((texts.counts.shape[1], shares.shape[1]), np.float32)
-    scaled = np.ascontiguousarray(shares / texts.totals[rows, None], np.float32)
-    kernels.scatter(_entries(texts.counts), rows, scaled, sums)
-    return sums
+    tiles, entries = _tiled(shares / texts.totals[rows, None], np.float32), _entries(texts.counts)
+    sums = aligned_zeros((len(tiles), texts.counts.shape[1], LANES_32), np.float32)
+    on_cores(lambda i: kernels.scatter(entries, rows, tiles[i], sums[i]), range(len(tiles)))
+    return _untiled(sums)[:, : shares.shape[1]]
 
 
-def all_products(texts: Tally, others: Tally) -> F64:
-    """Multiplies the rates of each text by those of each other, with sums in float32."""
-    # Either side may be laid out in tiles, and the sums are the same to the last bit.
-    costs = [
-        a.counts.nnz * -(-len(b) // LANES_32) + LAYING_COST * b.counts.nnz
-        for a, b in ((texts, others), (others, texts))
-    ]
-    walked, tiled = (texts, others) if costs[0] <= costs[1] else (others, texts)
-    tile, sums = (aligned_zeros((n, LANES_32), np.float32) for n in (texts.counts.shape[1], 1))
-    found = np.empty((len(walked), len(tiled)), np.float32)
-    sum_all_pairs(_entries(tiled.counts), _entries(walked.counts), False, tile, sums[0], found)
-    return (found if walked is texts else found.T) / texts.totals[:, None] / others.totals
+def all_products(texts: Tally, others: Tally) -> F32:
+    """Multiplies the rates of each text by those of each other, which are rounded to 16 bits."""
+    ours, (starts, *theirs) = _entries(texts.counts), _entries(others.counts)
+    # By a power of two, so that counts which fit stay exact.
+    scales = np.ldexp(np.float32(1), np.minimum(15 - np.frexp(row_peaks(others.counts) + 1)[1], 0))
+    sums = aligned_zeros((-(-len(others) // LANES_NARROW), len(texts), LANES_NARROW), np.float32)
+
+    def multiply(i: int) -> None:
+        first, end = i * LANES_NARROW, (i + 1) * LANES_NARROW
+        band = aligned_zeros((kernels.BAND, LANES_NARROW), np.int16)
+        kernels.cross(ours, (starts[first : end + 1], *theirs), scales[first:end], band, sums[i])
+
+    on_cores(multiply, range(len(sums)))
+    found = _untiled(sums)[:, : len(others)] / texts.totals[:, None].astype(np.float32)
+    return np.divide(found, (scales * others.totals).astype(np.float32), out=found)
 
 
 def given_products(texts: Tally, others: Tally, rows: Rows, partners: Rows) -> F64:
@@ -93,6 +115,26 @@ def given_products(texts: Tally, others: Tally, rows: Rows, partners: Rows) -> F
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scales each vector to length 1."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+def _project(texts: Tally, tiles: np.ndarray, rows: Rows | None) -> F32:
+    rows, entries = np.arange(len(texts)) if rows is None else rows, _entries(texts.counts)
+    sums = aligned_zeros((len(tiles), len(rows), tiles.shape[2]), np.float32)
+    on_cores(lambda i: kernels.project(entries, rows, tiles[i], sums[i]), range(len(tiles)))
+    return np.divide(_untiled(sums), texts.totals[rows, None], dtype=np.float32)
+
+
+def _tiled(matrix: np.ndarray, kind: type[np.number]) -> np.ndarray:
+    """Cuts a matrix into the kernels' tiles, and fills the last out with zeros."""
+    (height, width), lanes = matrix.shape, LANES_32 if kind is np.float32 else LANES_NARROW
+    tiles = aligned_zeros((-(-width // lanes), height, lanes), kind)
+    for tile, start in zip(tiles, range(0, width, lanes), strict=True):
+        tile[:, : width - start] = matrix[:, start : start + lanes]
+    return tiles
+
+
+def _untiled(tiles: F32) -> F32:
+    return tiles.swapaxes(0, 1).reshape(tiles.shape[1], len(tiles) * tiles.shape[2])
 
 
 def _entries(matrix: csr_array) -> tuple:

@@ -32,6 +32,12 @@ class Tally:
             return self
         return Tally(self.counts[rows], self.totals[rows], None if self.norms is None else self.norms[rows])
 
+    def head(self, n: int) -> "Tally":
+        """Gives the first rows, without copying them."""
+        counts, end = self.counts, self.counts.indptr[n]
+        entries = counts.data[:end], counts.indices[:end], counts.indptr[: n + 1]
+        return Tally(csr_array(entries, shape=(n, counts.shape[1])), self.totals[:n])
+
     def __sub__(self, other: "Tally") -> "Tally":
         difference = self.counts - other.counts
         difference.sort_indices()

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from scipy.special import expit
 
+from stylo_spark.markers.languages import languages_of
 from stylo_spark.markers.ragged import equal_parts, starts_of, turns
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.tokens import Tokenizer
@@ -59,8 +60,10 @@ class Review:
             return None
         works, author = rows.joined_by(solo.work), solo.author[np.unique(solo.work, return_index=True)[1]]
         if not reference or not is_familiar(model := reference, works):
-            sample = Sample(works, np.arange(len(author)), author, turns(author) % FOLDS, n_authors)
-            grams = Grams.choose(works, [WORDS], settings.vocabulary, (), False)
+            sample = Sample(
+                works, np.arange(len(author)), author, turns(author) % FOLDS, n_authors, languages_of(works)
+            )
+            grams = Grams.choose(works, [WORDS], settings.vocabulary, (), False, sample.languages)
             model = fit_model(Training(sample, grams, None, 0), settings.shrinkage)
         return cls(model, sum_by(model.profile(works), author, n_authors))
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from stylo_spark.kernels import search as kernels
 from stylo_spark.kernels.compiled import F64, I64, NOBODY, Rows
-from stylo_spark.kernels.ranking import keep_highest
+from stylo_spark.kernels.ranking import keep_least
 from stylo_spark.kernels.search import aligned_zeros
 from stylo_spark.kernels.vectors import LANES_64
 
@@ -48,16 +48,22 @@ def sparse(matrix: csr_array) -> kernels.Sparse:
     )
 
 
-def all_pairs(queries: Queries, targets: Targets) -> F64:
-    """Gives every query's distance to a few targets, such as authors. It runs along the sparser side."""
-    tiled, walked = (queries.weights, targets.values) if queries.dense else (targets.values, queries.weights)
-    sums = np.empty((walked.shape[0], tiled.shape[0]))
-    tile = aligned_zeros((tiled.shape[1], LANES_64), np.float64)
-    kernels.sum_all_pairs(sparse(tiled), sparse(walked), queries.overlap, tile, np.empty(LANES_64), sums)
-    sums = np.ascontiguousarray(sums.T) if queries.dense else sums
-    sums -= queries.shifts[:, None]
-    sums *= targets.scales
-    return np.subtract(queries.offsets[:, None] + targets.offsets, sums, out=sums)
+def all_pairs(queries: Queries, targets: Targets, by_target: bool = False) -> F64:
+    """Gives the distances (n_queries, n_targets) or, `by_target`, their transpose.
+
+    It runs along the side that has the rows, which should be the larger and the sparser.
+    """
+    sides = sparse(queries.weights), sparse(targets.values)
+    walked, tiled = sides[::-1] if by_target else sides
+    sums = np.empty((len(walked[0]) - 1, len(tiled[0]) - 1))
+    tile = aligned_zeros((queries.weights.shape[1], LANES_64), np.float64)
+    kernels.sum_all_pairs(tiled, walked, queries.overlap, tile, np.empty(LANES_64), sums)
+    found = sums.T if by_target else sums
+    found -= queries.shifts[:, None]
+    found *= -targets.scales
+    found += queries.offsets[:, None]
+    found += targets.offsets
+    return sums
 
 
 def given_pairs(queries: Queries, targets: Targets, rows: Rows, partners: Rows) -> F64:
@@ -82,6 +88,11 @@ class Nearest:
         """Makes `n` lists of `top` empty places."""
         return cls(np.full((n, top), np.inf), np.full((n, top), NOBODY))
 
+    def offer(self, distances: F64, allowed: np.ndarray, first: int = 0) -> None:
+        """Takes in the allowed targets of a table. They are numbered from `first`, after any so far."""
+        tables = np.ascontiguousarray(distances, float), np.ascontiguousarray(allowed)
+        keep_least(*tables, first, self.distances, self.numbers)
+
     def merged(self, other: "Nearest", top: int) -> "Nearest":
         """Keeps the `top` nearest of both lists. Ties go to the lower number."""
         distances = np.hstack([self.distances, other.distances])
@@ -93,5 +104,5 @@ class Nearest:
 def leaders(scores: F64, top: int) -> Rows:
     """Finds each row's highest columns, ties going to the first; NOBODY where no finite score is left."""
     found = Nearest.empty(len(scores), top)
-    keep_highest(np.ascontiguousarray(scores, float), found.distances, found.numbers)
+    found.offer(-scores, np.ones(scores.shape, bool))
     return found.numbers

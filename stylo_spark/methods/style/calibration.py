@@ -5,16 +5,18 @@ d (s - d / 2). The regression keeps that form: slope (s - midpoint) + level. It 
 score, and how the other three grow with the two sides.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, reduce
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from stylo_spark.kernels.compiled import F64
+from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.methods.features.tally import Rows
 from stylo_spark.methods.style.constants import (
     AMPLE_WORDS,
@@ -111,7 +113,8 @@ class Weights(NamedTuple):
         return Weights(*(each.tolist() for each in np.split(values, np.cumsum(list(map(len, self)))[:-1])))
 
 
-Terms = tuple[list[F64], list[F64], list[F64]]  # the blocks' standard scores, the shifts, and the sizes
+Terms = list[list[F32]]  # the blocks' standard scores, the shifts, and the sizes
+SHIFT_SIDES, SIZE_SIDES = "qkkbkbb", "qqkbqk"  # what each depends on: the questioned side, the known, or both
 
 
 class Calibration(BaseModel):
@@ -127,7 +130,7 @@ class Calibration(BaseModel):
     lent_works: int = 0  # that the prior was fitted to, if it is a reference's
     usual_hubness: float = 0  # It matters only where no midpoint is fitted.
 
-    def log_ratios(self, pairs: Pairs) -> F64:
+    def log_ratios(self, pairs: Pairs) -> F32:
         """Gives the natural logarithm of each pair's ratio, before any limit."""
         return _forward(self._terms(pairs), self.weights)[0]
 
@@ -165,18 +168,19 @@ class Calibration(BaseModel):
         start = np.concatenate(self.weights)
         precision = (self.weights.doubts() * (LENT_DOUBT if self.works else 1)) ** -2.0
 
+        signs, mass = np.where(trials.same, -1, 1).astype(np.float32), mass.astype(np.float32)
+
         @lru_cache(1)
         def loss(values: tuple[float, ...]) -> tuple[float, F64, F64]:
             """The penalised logistic loss, its gradient, and Gauss and Newton's curvature."""
             logs, slopes = _forward(terms, self.weights.replaced(np.array(values)), gradient=True)
-            odds, moved = logs + logit(share), values - start
-            chances = expit(odds)
-            scaled = slopes * np.sqrt(mass * chances * (1 - chances), dtype=np.float32)
-            return (
-                mass @ (np.logaddexp(0, odds) - trials.same * odds) + precision @ moved**2 / 2,
-                slopes @ (mass * (chances - trials.same)).astype(np.float32) + precision * moved,
-                scaled @ scaled.T + np.diag(precision),
-            )
+            against, moved = signs * (logs + float(logit(share))), values - start
+            small = np.exp(-abs(against))
+            losses, wrong = against.clip(0) + np.log1p(small), np.where(against > 0, 1, small) / (1 + small)
+            gradient = slopes @ (mass * signs * wrong) + precision * moved
+            slopes *= np.sqrt(mass * small) / (1 + small)
+            total = (mass * losses).sum(dtype=float) + precision @ moved**2 / 2
+            return total, gradient, slopes @ slopes.T + np.diag(precision)
 
         best = minimize(
             lambda values: loss(tuple(values))[:2],
@@ -190,21 +194,24 @@ class Calibration(BaseModel):
 
     def _terms(self, pairs: Pairs) -> Terms:
         """Every term is scaled so that a weight of about 1 is to be expected."""
-        sides, unit = (pairs.questioned, pairs.known), 2 * np.mean(self.spread.deviations)
+        sides, unit = (pairs.questioned, pairs.known), 2 * fmean(self.spread.deviations)
         scores = [(each - m) / d for each, m, d in zip(pairs.cosines, *self.spread[:2], strict=True)]
         # The questioned side's rival would give a trial away, since its true writer is in the cohort.
         nearness = pairs.questioned.hubness, pairs.known.hubness, pairs.known.rival
         shifts = [(each.mean(axis=0) - self.usual_hubness) / unit for each in nearness]
-        shifts += [20 * pairs.discriminant.astype(float), 2 * pairs.known.prolific]
+        shifts += [20 * pairs.discriminant, 2 * pairs.known.prolific]
         # More words tell ever less, since a writer differs from one work to the next.
         ours, theirs = (
-            np.log((1 / USUAL_WORDS + 1 / AMPLE_WORDS) / (1 / side.words.clip(least, most) + 1 / AMPLE_WORDS))
+            np.log(
+                (1 / USUAL_WORDS + 1 / AMPLE_WORDS) / (1 / side.words.clip(least, most) + 1 / AMPLE_WORDS)
+            ).astype(np.float32)
             for side, least, most in zip(sides, self.least, self.most, strict=True)
         )
         # A longer known side has more of every subject.
-        shifts += [pairs.overlap / unit, pairs.overlap / unit * theirs / 2]
+        shifts += [pairs.overlap / unit, pairs.overlap * (theirs / unit / 2)]
         norms = [pairs.questioned.log_norms.mean(axis=0), pairs.known.log_norms.mean(axis=0) + 0.5]
-        return scores, shifts, [np.ones(()), ours, theirs, (ours + theirs) ** 2 / 8, *norms]
+        sizes = [np.ones(()), ours, theirs, (ours + theirs) ** 2 / 8, *norms]
+        return [[np.asarray(each, np.float32) for each in terms] for terms in (scores, shifts, sizes)]
 
 
 @dataclass
@@ -225,22 +232,27 @@ def _masses(trials: Trials, works: int, true_share: float) -> F64:
     return mass
 
 
-def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F64, np.ndarray]:
+def _forward(terms: Terms, weights: Weights, gradient: bool = False) -> tuple[F32, np.ndarray]:
     """The log ratios and, if asked for, their derivatives by each weight."""
 
-    def dot(factors: Sequence[float], values: Sequence[F64]) -> Any:
-        return sum(factor * value for factor, value in zip(factors, values, strict=True))
+    def dot(factors: Sequence[float], values: Sequence[F32], sides: str = SIZE_SIDES) -> F32:
+        """Terms of one side alone are added up before they are spread over a table of pairs."""
+        sums: dict[str, F32] = {}
+        for factor, value, side in zip(factors, values, sides, strict=True):
+            term = np.float32(factor) * value
+            sums[side] = term + sums[side] if side in sums else term
+        return reduce(np.add, sums.values())
 
     scores, shifts, sizes = terms
-    parts = [np.exp(weight) * score for weight, score in zip(weights.blocks, scores, strict=True)]
+    parts = [math.exp(weight) * score for weight, score in zip(weights.blocks, scores, strict=True)]
     slope, midpoint = np.exp(dot(weights.slope, sizes)), np.exp(dot(weights.midpoint, sizes))
-    core = slope * (sum(parts) + dot(weights.shifts, shifts) - midpoint)
+    core = slope * (reduce(np.add, parts) + dot(weights.shifts, shifts, SHIFT_SIDES) - midpoint)
     logs = core + dot(weights.level, sizes)
     if not gradient:
         return logs, np.zeros(0)
-    factors = [(slope, each) for each in parts + shifts]
+    factors: list[tuple] = [(slope, each) for each in parts + shifts]
     factors += [(factor, size) for factor in (core, -slope * midpoint, 1) for size in sizes]
     slopes = np.empty((len(factors), len(logs)), np.float32)  # The fit waits on memory, so it is kept small.
-    for row, pair in zip(slopes, factors, strict=True):
-        np.multiply(*pair, out=row)
+    for row, (factor, term) in zip(slopes, factors, strict=True):
+        np.multiply(factor, term, out=row)
     return logs, slopes

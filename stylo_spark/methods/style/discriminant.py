@@ -27,33 +27,35 @@ def discriminants(
     labels = (writer[:, None] == np.arange(writer.max() + 1)).astype(np.float32)
     labels -= labels.mean(axis=0)
     bounds = np.cumsum([len(each.centre) for each in whitenings])[:-1]
-    within = [Deviations(block, rows, writer, np.ones(len(rows))) for block in blocks]
-    axes = [each.axes.dense() @ each.mixing for each in whitenings]
+    within, axes = (
+        Deviations(np.arange(len(rows)), writer, np.ones(len(rows))),
+        [each.damped() for each in whitenings],
+    )
 
-    def scatter_times(weights: F32) -> F32:
-        parts = zip(within, np.split(weights, bounds), strict=True)
-        along = np.sum([each.times(part) for each, part in parts], axis=0)
-        return np.vstack([each.transposed_times(along) for each in within]) + np.float32(RIDGE) * weights
+    def mixed(shares: F32, of: Rows) -> F32:
+        return np.vstack([mixtures(block, shares, of) for block in blocks])
 
     def preconditioned(weights: F32) -> F32:
         parts = zip(axes, np.split(weights, bounds), strict=True)
         return weights - np.vstack([each @ (each.T @ part) for each, part in parts])
 
-    residual = np.vstack([mixtures(block, labels, rows) for block in blocks])
+    residual, scores = mixed(labels, rows), np.zeros_like(labels)
     weights, direction, before = np.zeros_like(residual), np.zeros_like(residual), np.float32(1)
-    for _ in range(STEPS):
+    for steps_left in range(STEPS)[::-1]:
         step = preconditioned(residual)
         now = np.einsum("dw,dw->w", residual, step).clip(1e-20)
-        direction = step + now / before * direction
-        image, before = scatter_times(direction), now
-        length = now / np.einsum("dw,dw->w", direction, image).clip(1e-20)
+        direction, before = step + now / before * direction, now
+        parts = zip(blocks, np.split(direction, bounds), strict=True)
+        along = np.sum([project(block, part, rows) for block, part in parts], axis=0)
+        apart = within.of(along[within.rows])
+        curvature = (apart**2).sum(axis=0) + RIDGE * np.einsum("dw,dw->w", direction, direction)
+        length = now / curvature.clip(1e-20)
         weights += length * direction
-        residual -= length * image
+        scores += length * along
+        if steps_left:
+            residual -= length * (mixed(within.shares(apart), rows[within.rows]) + RIDGE * direction)
 
     # Each writer's weights so far ignore the others. Mixing them makes it ridge regression on the labels.
-    scores = sum(
-        project(block, part, rows) for block, part in zip(blocks, np.split(weights, bounds), strict=True)
-    )
     scores -= np.mean(scores, axis=0)
     scatter = scores.T @ scores + RIDGE * weights.T @ weights
     mixing = np.linalg.lstsq(scatter, scores.T @ labels, rcond=1e-5)[0]

@@ -47,10 +47,20 @@ class StyleModel:
         """Gives all that `compare` needs of some texts."""
         return self.grams.profile(texts, self.grams.compared)
 
-    def ratios(self, questioned: Sides, known: Sides, products: F64) -> Ratios:
-        """Weighs pairs of sides, given their plain products as `pairs_of` takes them."""
-        pairs = pairs_of(questioned, known, products)
-        return limited(pairs, (questioned, known), self.calibrations, self.population, self.abroad)
+    def ratios(self, questioned: Sides, known: Sides, products: F64, rivals: F64 | None = None) -> Ratios:
+        """Weighs pairs of sides, given their plain products as `pairs_of` takes them.
+
+        It saves time to give the questioned sides' `rivals`, where they meet known ones more than once.
+        """
+        pairs, rivals = (
+            pairs_of(questioned, known, products),
+            self.rivals(questioned) if rivals is None else rivals,
+        )
+        return limited(pairs, (questioned, known), self.calibrations, self.population, self.abroad, rivals)
+
+    def rivals(self, sides: Sides) -> F64:
+        """Gives the share of the population's writers who have texts of each side's kind."""
+        return self.population.genres.rivals(sides.counts, sides.language)
 
     def compare(self, questioned: Features, known: Features | None = None) -> Ratios:
         """Weighs each questioned side against each known one, or else against each other."""

@@ -72,11 +72,13 @@ def ratios_among(
 
     counts, nothing, n = members @ word_counts(texts), np.zeros_like(scores[:-1], np.float32), len(others)
     sides = (Traits(words, 0 * words, *[0 * scores[:-1]] * 3) for words in counts[pairs, 0])
+    cosines, overlap = scores[:-1].astype(np.float32), scores[-1].astype(np.float32)
     ratios = calibrated(
-        Pairs(scores[:-1], nothing, scores[-1].clip(0), nothing[0], *sides), _untried(blocks, n), n, trust
+        Pairs(cosines, nothing, overlap.clip(0), nothing[0], *sides), _untried(blocks, n), n, trust
     )
     genres = GenreProfiles(counts[others], others, 0 * others)
-    return within_genre(ratios, counts[pairs[0]], counts[pairs[1]], 0 * pairs[0], genres, n)
+    rivals = genres.rivals(counts, np.zeros(len(counts), int))
+    return within_genre(ratios, counts[pairs[0]], counts[pairs[1]], rivals[pairs[0]], genres, n)
 
 
 def _untried(blocks: list[str], writers: int) -> Calibrations:

@@ -1,6 +1,7 @@
 """How the trials came out, which shows where a case stands among true authors and strangers."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +42,20 @@ class Outcomes:
 
     def near(self, words: float, known_words: float, row: int = LOG10) -> Standing:
         """Gives the trials whose sides are nearest to these lengths. The questioned one matters more."""
-        found = []
-        for trials in (self.true, self.strangers):
-            ours, theirs = 2 * np.log2(trials[:2]) - _half_octaves(np.array([[words], [known_words]]))
-            order = np.argsort(4 * ours**2 + theirs**2, kind="stable")
-            found.append(np.sort(trials[row, order[: min(NEAR_TRIALS, -(-len(order) // 3))]]).astype(float))
-        return Standing(*found)
+        if (key := (*_half_octaves(np.array([words, known_words])).tolist(), row)) not in self._standings:
+            found = []
+            for trials in (self.true, self.strangers):
+                ours, theirs = 2 * np.log2(trials[:2]) - np.array(key[:2])[:, None]
+                order = np.argsort(4 * ours**2 + theirs**2, kind="stable")
+                found.append(
+                    np.sort(trials[row, order[: min(NEAR_TRIALS, -(-len(order) // 3))]]).astype(float)
+                )
+            self._standings[key] = Standing(*found)
+        return self._standings[key]
+
+    @cached_property
+    def _standings(self) -> dict[tuple, Standing]:
+        return {}
 
     def false_alarms(self, scores: F64, words: np.ndarray, known_words: np.ndarray) -> F64:
         """Gives the share of true authors' texts of such lengths that score as low as each, or lower."""

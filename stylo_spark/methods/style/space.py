@@ -100,9 +100,9 @@ class Traits(NamedTuple):
 class Pairs(NamedTuple):
     """Questioned sides set against known ones: each against each, or one by one."""
 
-    cosines: F64  # (n_blocks, ...)
+    cosines: F32  # (n_blocks, ...)
     drifts: F32  # (n_blocks, ...) what the whitening has taken out of the cosines
-    overlap: F64  # the cosine of their subjects
+    overlap: F32  # the cosine of their subjects
     discriminant: F32
     questioned: Traits
     known: Traits
@@ -134,6 +134,7 @@ class Space:
     whitenings: dict[str, Whitening]
     discriminants: dict[str, Quantised]  # (d, n_prolific)
     modernity: dict[str, Quantised]  # (d, 1) only for old books: how English has changed since
+    members: dict[str, F32]  # (n_cohort, rank) the coordinates of the cohort's vectors
     cohort: dict[str, Quantised] = field(default_factory=dict)  # the population's
 
     def only(self, blocks: Sequence[str]) -> "Space":
@@ -142,9 +143,8 @@ class Space:
 
     def sides(self, features: Features) -> Sides:
         """Places some texts, or sums of texts."""
-        parts = zip(
-            *(self._placed(features[vectors_of(block)], block) for block in self.whitenings), strict=True
-        )
+        placed = (self._placed(features[vectors_of(block)], block) for block in self.whitenings)
+        parts = zip(*placed, strict=True)
         coordinates, offsets, cohort, discriminants, modernity, squares = (
             np.stack(each, axis=1) for each in parts
         )
@@ -168,11 +168,11 @@ class Space:
         return np.array([given_products(*each, *pairs) if pairs else all_products(*each) for each in tallies])
 
     def _placed(self, texts: Tally, block: str) -> tuple[F32, F64, F32, F32, F32, F64]:
-        whitening, (matrix, centre, along, norms) = self.whitenings[block], self._prepared[block]
-        bounds = np.cumsum([len(norms), len(self.discriminants[block].scales)])
-        cohort, discriminants, modernity = np.hsplit(matrix.times(texts) - centre, bounds)
-        coordinates = whitening.coordinates(texts)
-        cohort = (cohort - times(coordinates, along.T)) / norms
+        whitening, (matrix, centre, norms) = self.whitenings[block], self._prepared[block]
+        bounds = np.cumsum([len(whitening.mixing), len(norms), len(self.discriminants[block].scales)])
+        along, cohort, discriminants, modernity = np.hsplit(matrix.times(texts) - centre, bounds)
+        coordinates = times(along, whitening.mixing)
+        cohort = (cohort - times(coordinates, self.members[block].T)) / norms
         return (
             coordinates,
             whitening.offsets(texts),
@@ -183,18 +183,18 @@ class Space:
         )
 
     @cached_property
-    def _prepared(self) -> dict[str, tuple[Quantised, F32, F32, F32]]:
-        """What a text is multiplied by, the centre's products, and the cohort's coordinates and norms."""
+    def _prepared(self) -> dict[str, tuple[Quantised, F32, F32]]:
+        """What a text is multiplied by, the centre's products, and the cohort's norms."""
         found = {}
         for block, whitening in self.whitenings.items():
             parts = [each[block] for each in (self.cohort, self.discriminants, self.modernity) if each]
+            parts.insert(0, whitening.axes)
             matrix = Quantised(
                 np.hstack([each.values for each in parts]), np.hstack([each.scales for each in parts])
             )
-            members = self.cohort[block].dense()
-            along = times(whitening.axes.times(Tally.of_rates(members.T)), whitening.mixing)
-            norms = np.sqrt(((members**2).sum(axis=0) - (along**2).sum(axis=1)).clip(1e-6))
-            found[block] = matrix, matrix.times(Tally.of_rates(whitening.centre[None])), along, norms
+            squares = self.cohort[block].gram.diagonal() - (self.members[block] ** 2).sum(axis=1)
+            norms = np.sqrt(squares.clip(1e-6), dtype=np.float32)
+            found[block] = matrix, matrix.times(Tally.of_rates(whitening.centre[None])), norms
         return found
 
 
@@ -212,15 +212,21 @@ def pairs_of(questioned: Sides, known: Sides, products: F64) -> Pairs:
     def dot(ours: F32, theirs: F32) -> F32:
         return times(ours, theirs.T) if crossed else (ours * theirs).sum(axis=1)
 
+    def single(ours: F64, theirs: F64) -> tuple[F32, F32]:
+        """Tables of pairs are the most of the work, so they are kept in float32."""
+        across = np.s_[..., None, :] if crossed else np.s_[...]
+        return ours.T[shape].astype(np.float32), theirs.T[across].astype(np.float32)
+
     along = np.array(
         [dot(questioned.coordinates[:, b], known.coordinates[:, b]) for b in range(len(products))]
     )
-    theirs = np.s_[:, None] if crossed else np.s_[:]
-    norms = questioned.norms.T[shape] * known.norms.T[theirs]
-    cosines = (products - questioned.offsets.T[shape] - known.offsets.T[theirs] - along) / norms
-    traits = Traits(*(each[shape] for each in questioned.traits))
-    overlap = subject / np.sqrt((questioned.squares[:, -1][shape] * known.squares[:, -1]).clip(1e-6))
-    discriminant = dot(questioned.discriminants, known.discriminants)
-    return Pairs(
-        cosines.clip(-1, 1), np.divide(along, norms, out=along), overlap, discriminant, traits, known.traits
+    norms = np.multiply(*single(questioned.norms, known.norms))
+    cosines = np.add(*single(questioned.offsets, known.offsets)) + along
+    np.divide(np.subtract(products, cosines, out=cosines), norms, out=cosines).clip(-1, 1, out=cosines)
+    lengths = np.multiply(
+        *single(np.sqrt(questioned.squares[:, -1].clip(0)), np.sqrt(known.squares[:, -1].clip(0)))
     )
+    traits = Traits(*(each[shape] for each in questioned.traits))
+    overlap = np.divide(subject, lengths.clip(1e-3), dtype=np.float32)
+    discriminant = dot(questioned.discriminants, known.discriminants)
+    return Pairs(cosines, np.divide(along, norms, out=along), overlap, discriminant, traits, known.traits)

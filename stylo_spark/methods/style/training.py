@@ -1,11 +1,15 @@
 """A sample of a corpus, and the space and the population that are fitted to it."""
 
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
+from stylo_spark.cores import on_cores
 from stylo_spark.kernels.compiled import F32
 from stylo_spark.markers.streams import TOKENS_A_WORD, Streams
 from stylo_spark.markers.views import WORDS
@@ -18,16 +22,21 @@ from stylo_spark.methods.style.genres import GenreProfiles
 from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.population import COHORT, Population
 from stylo_spark.methods.style.space import FOLDS, Space, word_counts
-from stylo_spark.methods.style.whitening import Deviations, Whitening, strongest_axes
+from stylo_spark.methods.style.whitening import Deviations, Variation, Whitening
 
 STRETCH_WORDS = 60 * 2 ** np.arange(9)  # Each text is tried whole as well.
 MOST_STRETCHES, STRETCHES_A_LENGTH = 8000, 3
+TOKENS_A_LENGTH = 2_000_000  # in all its stretches. Long ones would otherwise cost more than the texts do.
+KNOWN_WRITERS = 512  # whom the trials take whole
 WHITENED_TEXTS, WHITENED_STRETCHES, GENRE_TEXTS, RATED_TEXTS = 8000, 1000, 1000, 400  # More add nothing.
+RATED_PASSAGES = 3
 STRETCH_SHARE = 0.15  # of the variance. Noise averages out over a text, unlike what sets its work apart.
 # Under so many works, the axes hold all that a writer's own texts show. Each writer costs a column a marker.
 PROLIFIC_WORKS, MOST_PROLIFIC = 48, 256
 # A reference's writers differ most by period and genre. So many directions are all but removed for that.
 SHARED_DIRECTIONS, SHARED_SCALE = 8, 10
+
+Part = TypeVar("Part")
 
 
 class Sample(NamedTuple):
@@ -38,19 +47,21 @@ class Sample(NamedTuple):
     writer: Rows  # numbered as they first come. Where there are no labels, each work stands for a writer.
     fold: Rows
     writers: int  # in the whole corpus
+    languages: pa.Array  # NULL where it is not known
 
 
 class Stretches(NamedTuple):
     """Parts of the sample's first texts, at several lengths."""
 
-    features: Features
+    features: Features  # of all the sample's texts, and then of the parts
+    row: Rows  # in those
     text: Rows
     length: Rows  # an index into STRETCH_WORDS, or its end for a whole text
 
 
 @dataclass
 class Training:
-    """All that a model is fitted to. A worker profiles it once, for all the folds that come its way."""
+    """All that a model is fitted to. It is profiled once, for all the folds."""
 
     sample: Sample
     grams: Grams
@@ -60,7 +71,7 @@ class Training:
     @cached_property
     def texts(self) -> Features:
         """The sample's vectors, and its counts of words."""
-        return self.grams.profile(self.sample.texts, self.grams.compared)
+        return {family: each.head(len(self.sample.work)) for family, each in self.stretches.features.items()}
 
     @cached_property
     def stretches(self) -> Stretches:
@@ -75,8 +86,16 @@ class Training:
             if len(plan) >= MOST_STRETCHES:
                 break
         texts, lengths, starts, runs = np.array(plan).T
-        parts = self.sample.texts.stretches(texts, starts, runs)
-        return Stretches(self.grams.profile(parts, self.grams.compared), texts, lengths)
+        whole, (streams, n) = lengths == len(STRETCH_WORDS), (self.sample.texts, len(self.sample.work))
+        kept = whole | (random.random(len(runs)) * np.bincount(lengths, runs)[lengths] < TOKENS_A_LENGTH)
+        part = kept & ~whole
+        wholes = np.array([np.arange(n), np.zeros(n, int), streams.lengths])
+        of, *cuts = np.hstack([wholes, [texts[part], starts[part], runs[part]]])
+        languages = self.sample.languages.take(pa.array(of, mask=np.arange(len(of)) >= n))
+        features = self.grams.profile(streams.stretches(of, *cuts), self.grams.compared, languages)
+        return Stretches(
+            features, np.where(whole, texts, n + np.cumsum(part) - 1)[kept], texts[kept], lengths[kept]
+        )
 
     @cached_property
     def lent(self) -> Features:
@@ -109,10 +128,9 @@ class Training:
             for block in self.grams.vectored
         }
         views = [view for _, view, _ in self.grams.shown]
-        shown = self.grams.profile(
-            self.sample.texts.take(np.arange(len(self.sample.work))[:RATED_TEXTS]),
-            list(map(counts_of, views)),
-        )
+        # Long texts are so much alike in their rates that a few passages of each will do.
+        rated = self.sample.texts.take(np.arange(len(writer))[:RATED_TEXTS]).sample(RATED_PASSAGES)[0]
+        shown = self.grams.profile(rated, list(map(counts_of, views)))
         return Population(
             writers=self.sample.writers + lent,
             works=int(self._works[self._works > 1].sum()),
@@ -126,24 +144,28 @@ class Training:
             },
         )
 
-    def space(self, fold: int, population: Population, shrinkage: float) -> Space:
-        """Fits a space that has seen no label of `fold`."""
-        sample, blocks = self.sample, self.grams.blocks
-        whitenings = {
-            block: Whitening.of(self._centre(block, fold), self._axes(block, fold, shrinkage))
-            for block in blocks
-        }
-        works = self._works
+    def spaces(self, folds: Sequence[int], population: Population, shrinkage: float) -> list[Space]:
+        """Fits a space for each of the folds, without that fold's labels."""
+        blocks, works = self.grams.blocks, self._works
+        by_block = [self._whitenings(block, folds, population.cohort[block], shrinkage) for block in blocks]
         prolific = np.argsort(-works, kind="stable")[: min(MOST_PROLIFIC, (works >= PROLIFIC_WORKS).sum())]
-        weights = [np.zeros((len(each.centre), 0), np.float32) for each in whitenings.values()]
-        if len(prolific):
-            rows, number = np.flatnonzero(sample.fold != fold), np.full(len(works), -1)
-            number[prolific] = np.arange(len(prolific))
-            texts = [self.texts[vectors_of(block)] for block in blocks]
-            weights = discriminants(texts, list(whitenings.values()), rows, number[sample.writer[rows]])
-        return Space(
-            whitenings, dict(zip(blocks, map(Quantised.of, weights), strict=True)), {}, population.cohort
-        )
+        number, texts = np.full(len(works), -1), [self.texts[vectors_of(block)] for block in blocks]
+        number[prolific] = np.arange(len(prolific))
+
+        def named(parts: Iterable[Part]) -> dict[str, Part]:
+            return dict(zip(blocks, parts, strict=True))
+
+        def space(place: int) -> Space:
+            whitenings, members = zip(*(each[place] for each in by_block), strict=True)
+            rows = np.flatnonzero(self.sample.fold != folds[place])
+            weights = [np.zeros((len(each.centre), 0), np.float32) for each in whitenings]
+            if len(prolific):
+                weights = discriminants(texts, whitenings, rows, number[self.sample.writer[rows]])
+            return Space(
+                named(whitenings), named(map(Quantised.of, weights)), {}, named(members), population.cohort
+            )
+
+        return on_cores(space, range(len(folds)))
 
     @cached_property
     def _language(self) -> Rows:
@@ -154,43 +176,58 @@ class Training:
         """How many works each writer has."""
         return np.bincount(np.unique([self.sample.writer, self.sample.work], axis=1)[0])
 
-    def _centre(self, block: str, fold: int) -> F32:
+    def _whitenings(
+        self, block: str, folds: Sequence[int], cohort: Quantised, shrinkage: float
+    ) -> list[tuple[Whitening, F32]]:
+        """Gives each fold's whitening, and the cohort's coordinates in it."""
+        sample, (features, row, text, length) = self.sample, self.stretches
+        texts, rows = features[vectors_of(block)], np.arange(len(sample.work))[:WHITENED_TEXTS]
+        pieces, stretch_share = np.arange(len(text))[:WHITENED_STRETCHES], STRETCH_SHARE
+        if (sample.fold == FOLDS).all():
+            # With no labels, the longer stretches are all that shows how a writer's works may differ.
+            pieces = np.flatnonzero(length >= np.quantile(length, 1 / 3))[: 2 * WHITENED_STRETCHES]
+            rows, stretch_share = rows[:0], 1
+        used, share = np.union1d(rows, row[pieces]), sample.writers / ENOUGH_WRITERS if self.loan else 1
+
+        def deviations(some: Rows, group: Rows) -> Deviations:
+            return Deviations(used.searchsorted(some), group, texts.totals[some].astype(float))
+
+        variation = Variation(texts, used, self._lent_variation(block, share), shrinkage)
+        centres = dict(zip(folds, self._centres(block, folds).T, strict=True))
+
+        def whitening(fold: int) -> tuple[Whitening, F32]:
+            # A fold's own stretches need no label, but damping them would flatter its trials.
+            seen = (sample.fold != fold) | (fold == FOLDS)
+            whole, cut = rows[seen[rows]], pieces[seen[text[pieces]]]
+            parts = [
+                (deviations(whole, sample.writer[whole]), share * (1 - stretch_share)),
+                (deviations(row[cut], text[cut]), share * stretch_share),
+            ]
+            found = Whitening.of(centres[fold], *variation.strongest_axes(parts))
+            return found, (cohort.products(found.axes) @ found.mixing).astype(np.float32)
+
+        return on_cores(whitening, folds)
+
+    def _centres(self, block: str, folds: Sequence[int]) -> F32:
         """Every writer counts alike, or one with most of the text would be the centre, with no direction."""
         texts, lent, writer = self.texts[vectors_of(block)], self.lent[vectors_of(block)], self.sample.writer
-        # A writer whom the other folds lack must still count, or with two writers the other would be it.
-        seen = self.sample.fold != fold
-        rows = np.flatnonzero(seen | ~np.isin(writer, writer[seen]))
-        shares = texts.totals[rows] / np.bincount(writer[rows], texts.totals[rows])[writer[rows]]
-        sums = mixtures(texts, shares[:, None], rows) + mixtures(
-            lent, np.ones((len(lent), 1)), np.arange(len(lent))
-        )
-        return sums[:, 0] / (shares.sum() + len(lent))
+        shares = np.zeros((len(texts), len(folds)))
+        for own, seen in zip(shares.T, self.sample.fold != np.array(folds)[:, None], strict=True):
+            # A writer whom the other folds lack must still count, or with two writers the other would be it.
+            rows = np.flatnonzero(seen | ~np.isin(writer, writer[seen]))
+            own[rows] = texts.totals[rows] / np.bincount(writer[rows], texts.totals[rows])[writer[rows]]
+        sums = mixtures(texts, shares, np.arange(len(texts))) + lent.rates().sum(axis=0)[:, None]
+        return sums / (shares.sum(axis=0) + len(lent))
 
-    def _axes(self, block: str, fold: int, shrinkage: float) -> F32:
-        sample, (features, text, length) = self.sample, self.stretches
-        texts, parts = self.texts[vectors_of(block)], features[vectors_of(block)]
-        # With no labels, the longer stretches are all that shows how a writer's works may differ.
-        labelled = (sample.fold != FOLDS).any()
-        seen = (sample.fold != fold) & labelled
-        rows, stretch_share = np.flatnonzero(seen)[:WHITENED_TEXTS], STRETCH_SHARE if labelled else 1
-        pieces = np.flatnonzero(seen[text] if labelled else length >= np.quantile(length, 1 / 3))
-        pieces = pieces[: WHITENED_STRETCHES * (1 if labelled else 2)]
-        within_writers = Deviations(
-            texts, rows, sample.writer[rows], texts.totals[rows] / texts.totals.mean()
-        )
-        within_texts = Deviations(parts, pieces, text[pieces], parts.totals[pieces] / parts.totals.mean())
-        share, lent = 1.0, np.zeros((texts.counts.shape[1], 0), np.float32)
-        if self.loan:
-            share, model = sample.writers / ENOUGH_WRITERS, self.loan.model
-            cohort, whitening = (
-                model.population.cohort[block].dense()[:, self.loan.members],
-                model.space.whitenings[block],
-            )
-            shared = cohort @ np.linalg.eigh(cohort.T @ cohort).eigenvectors[:, -SHARED_DIRECTIONS:]
-            lent = np.hstack([whitening.axes.dense(), SHARED_SCALE * shared]) * np.float32(np.sqrt(1 - share))
-        # All but removed too, so that a shared language is no likeness.
+    def _lent_variation(self, block: str, share: float) -> F32:
+        """What varies within a writer beyond the sample's own: by language, and as in the reference."""
+        # All but removed, so that a shared language is no likeness.
+        texts = self.texts[vectors_of(block)]
         spoken = self._language[:, None] == np.flatnonzero(np.bincount(self._language) > 1)
-        means = mixtures(texts, spoken / spoken.sum(axis=0), np.arange(len(texts)))
-        lent = np.hstack([lent, SHARED_SCALE * np.diff(means)], dtype=np.float32)
-        shares = [(within_writers, share * (1 - stretch_share)), (within_texts, share * stretch_share)]
-        return strongest_axes(shares, lent, shrinkage)
+        lent = [SHARED_SCALE * mixtures(texts, np.diff(spoken / spoken.sum(axis=0)), np.arange(len(texts)))]
+        if self.loan:
+            cohort = self.loan.model.population.cohort[block].dense()[:, self.loan.members]
+            shared = cohort @ np.linalg.eigh(cohort.T @ cohort).eigenvectors[:, -SHARED_DIRECTIONS:]
+            theirs = self.loan.model.space.whitenings[block].variation(), SHARED_SCALE * shared
+            lent += [each * math.sqrt(1 - share) for each in theirs]
+        return np.hstack(lent, dtype=np.float32)

@@ -1,11 +1,13 @@
 """Pairs of sides whose answer is known, from texts whose labels the space has not seen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from stylo_spark.cores import on_cores
 from stylo_spark.kernels.compiled import F64
+from stylo_spark.markers.ragged import groups
 from stylo_spark.methods.features.tally import Rows, stack, take
 from stylo_spark.methods.style.calibration import Calibration, Calibrations, Spread, Trials, Weights, joined
 from stylo_spark.methods.style.constants import NAMING_ODDS, SUBJECT_RIVALS, TRUE_SHARE
@@ -14,9 +16,8 @@ from stylo_spark.methods.style.loans import Loan
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.outcomes import Outcomes
 from stylo_spark.methods.style.space import FOLDS, Pairs, Space, pairs_of
-from stylo_spark.methods.style.training import STRETCH_WORDS, Training
+from stylo_spark.methods.style.training import KNOWN_WRITERS, STRETCH_WORDS, Training
 
-KNOWN_WRITERS = 512
 SURE_RANKS = 2  # Strangers of these first ranks are always kept, and others ever less often.
 
 
@@ -29,7 +30,8 @@ class Tried(NamedTuple):
 
 
 class _Known(NamedTuple):
-    pairs: Pairs  # of every stretch with every side
+    stretches: Rows
+    pairs: Pairs  # of each of those with every side
     writer: Rows
     eligible: np.ndarray  # (n_stretches, n_sides)
 
@@ -43,7 +45,11 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
     rows = np.flatnonzero(sample.fold[stretches.text] == fold)
     if not len(rows):
         return Tried([], [], None)
-    texts, text, length = take(stretches.features, rows), stretches.text[rows], stretches.length[rows]
+    texts, text, length = (
+        take(stretches.features, stretches.row[rows]),
+        stretches.text[rows],
+        stretches.length[rows],
+    )
     sides, writer, work = space.sides(texts), sample.writer[text], sample.work[text]
     random = np.random.default_rng([training.seed, fold])
 
@@ -63,15 +69,15 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
     other_work = (work[:, None] != work) & (sides.language[:, None] == sides.language)
     lots = random.random((len(rows), length.max() + 1))[:, length]
     partner = ((other_work & (writer[:, None] == writer)) + lots).argmax(axis=1)
-    with_texts = pairs_of(sides, sides, space.products(texts, texts))
-    kinds = (
-        _Known(with_writers, names, rivals),
-        _Known(with_texts, writer, other_work & (length[partner, None] == length)),
-    )
-    anyone, on_subject = zip(
-        *(_drawn(kind, writer, work, bool(training.loan), random) for kind in kinds), strict=True
-    )
-    return Tried(list(anyone), list(on_subject), spread)
+    kinds = [_Known(np.arange(len(rows)), with_writers, names, rivals)]
+    for ours in groups(length[partner]):
+        theirs = np.flatnonzero(length == length[partner[ours[0]]])
+        pairs = pairs_of(sides[ours], sides[theirs], space.products(take(texts, ours), take(texts, theirs)))
+        kinds.append(_Known(ours, pairs, writer[theirs], other_work[ours][:, theirs]))
+    lent = bool(training.loan)
+    drawn = (_drawn(kind, writer[kind.stretches], work[kind.stretches], lent, random) for kind in kinds)
+    anyone, on_subject = zip(*drawn, strict=True)
+    return Tried([joined(anyone)], [joined(on_subject)], spread)
 
 
 def calibrations(
@@ -107,13 +113,22 @@ def calibrations(
     return found
 
 
+def fit_folds(training: Training, folds: Sequence[int], shrinkage: float) -> list[StyleModel]:
+    """Gives each fold a model that has seen none of its labels."""
+    population, grams = training.population(), training.grams
+    spaces = dict(zip(folds, training.spaces(folds, population, shrinkage), strict=True))
+    tried = dict(
+        zip(folds, on_cores(lambda fold: trials_of(training, spaces[fold], fold), folds), strict=True)
+    )
+    found = on_cores(
+        lambda fold: calibrations(tried, fold, grams.blocks, population.writers, training.loan), folds
+    )
+    return [StyleModel(grams, population, *each) for each in zip(spaces.values(), found, strict=True)]
+
+
 def fit_model(training: Training, shrinkage: float) -> StyleModel:
-    """Fits every fold in turn, and gives the model that has seen them all. A job shares the folds out."""
-    population, tried = training.population(), {}
-    for fold in range(FOLDS + 1):
-        tried[fold] = trials_of(training, space := training.space(fold, population, shrinkage), fold)
-    found = calibrations(tried, FOLDS, training.grams.blocks, population.writers, training.loan)
-    return StyleModel(training.grams, population, space, found)
+    """Gives the model that has seen all the labels."""
+    return fit_folds(training, range(FOLDS + 1), shrinkage)[FOLDS]
 
 
 def _drawn(known: _Known, writer: Rows, work: Rows, lent: bool, random: np.random.Generator) -> list[Trials]:
@@ -122,7 +137,7 @@ def _drawn(known: _Known, writer: Rows, work: Rows, lent: bool, random: np.rando
     other = known.eligible & ~same & same.any(axis=1, keepdims=True)
     same &= other.any(axis=1, keepdims=True)
     by_style, by_subject = (
-        np.where(other, -nearness, np.inf).argsort(kind="stable").argsort() + 1
+        _ranks(np.where(other, -nearness, np.inf))
         for nearness in (known.pairs.cosines.sum(axis=0), known.pairs.overlap)
     )
     found = []
@@ -135,3 +150,10 @@ def _drawn(known: _Known, writer: Rows, work: Rows, lent: bool, random: np.rando
         mass /= np.bincount(2 * rows + true, mass)[2 * rows + true]
         found.append(Trials(known.pairs.at(rows, columns), true, mass, writer[rows], work[rows]))
     return found
+
+
+def _ranks(values: np.ndarray) -> Rows:
+    """Numbers each row's values from the lowest, which is 1."""
+    ranks = np.empty(values.shape, int)
+    np.put_along_axis(ranks, values.argsort(kind="stable"), np.arange(1, values.shape[1] + 1), 1)
+    return ranks

@@ -1,10 +1,12 @@
 """Damps the directions in which one writer's texts vary, such as dialogue, tense, subject and length.
 
-Speaker recognition calls this within-class covariance normalisation. The covariance is taken to be
-I + A Aᵀ for a few hundred axes A. Its inverse P is then I - A (I + Aᵀ A)⁻¹ Aᵀ (Woodbury's identity), so a
-whitened product is the plain, sparse one less a product of coordinates.
+Speaker recognition calls this within-class covariance normalisation. The covariance is taken to be I + C,
+where C lies in the span of a few hundred axes A. Its inverse P is then I - A M Mᵀ Aᵀ for a small matrix M
+(Woodbury's identity), so a whitened product is the plain, sparse one less a product of coordinates.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +14,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
+from stylo_spark.kernels.sums import dense_rows, row_products
 from stylo_spark.methods.features.products import Quantised, mixtures, project, times
-from stylo_spark.methods.features.tally import Rows, Tally, row_sums
+from stylo_spark.methods.features.tally import Rows, Tally
 
 RANK = 192  # Twice as many gain a third of a point.
 SUBSPACE_ROUNDS = 2
+PROBES = 32  # random directions, along which a whole variance is estimated
 FLAT_DIRECTIONS = 2200  # The identity stands for the texts' own variance, spread over so many directions.
 
 
@@ -25,20 +29,33 @@ class Whitening:
     """One block's centre c and precision matrix P."""
 
     centre: F32  # (d,)
-    axes: Quantised  # (d, k)
-    mixing: F32  # (k, k) a root of (I + Aᵀ A)⁻¹
+    axes: Quantised  # (d, k) A
+    mixing: F32  # (k, k) M, such that the columns of A M are orthogonal
 
     @classmethod
-    def of(cls, centre: F32, axes: F32) -> "Whitening":
-        """Rounds the axes first, so that P is exact for those that are stored."""
-        stored = (rounded := Quantised.of(axes)).dense()
-        factor = np.linalg.cholesky(np.eye(axes.shape[1]) + stored.T @ stored)
-        return cls(centre.astype(np.float32), rounded, np.linalg.inv(factor).T.astype(np.float32))
+    def of(cls, centre: F32, axes: Quantised, deviations: np.ndarray) -> "Whitening":
+        """Takes Dᵀ D, within the span of the axes, for C. `deviations` is the product D A."""
+        lengths = np.sqrt(axes.gram.diagonal()).clip(1e-20)
+        squares, turn = np.linalg.eigh(axes.gram / lengths / lengths[:, None])
+        # A times this is orthonormal. An axis that the others already span is dropped.
+        unit = turn * (squares > 1e-4) / np.sqrt(squares.clip(1e-4)) / lengths[:, None]
+        variances, turn = np.linalg.eigh((along := deviations @ unit).T @ along)
+        mixing = unit @ turn * np.sqrt(variances.clip(0) / (1 + variances))
+        return cls(centre.astype(np.float32), axes, mixing.astype(np.float32))
 
     @classmethod
     def plain(cls, centre: F32) -> "Whitening":
         """Only centres."""
-        return cls.of(centre, np.zeros((len(centre), 1), np.float32))
+        return cls.of(centre, Quantised.of(np.zeros((len(centre), 1), np.float32)), np.zeros((1, 1)))
+
+    def damped(self) -> F32:
+        """Gives A M, whose columns are the directions that P damps."""
+        return self.axes.dense() @ self.mixing
+
+    def variation(self) -> F32:
+        """Gives Dᵀ again: the same directions, each as long as its deviation."""
+        damped = self.damped()
+        return damped / np.sqrt(1 - np.square(damped).sum(axis=0, dtype=float).clip(max=1 - 1e-5), dtype="f")
 
     def coordinates(self, texts: Tally) -> F32:
         """Gives u for each text x, such that (x - c)ᵀ P (y - c) = (x - c)·(y - c) - u(x)·u(y)."""
@@ -47,17 +64,20 @@ class Whitening:
     def offsets(self, texts: Tally) -> F64:
         """Gives o for each text x, such that (x - c)·(y - c) = x·y - o(x) - o(y)."""
         centre = self.centre.astype(float)
-        return texts.counts @ centre / texts.totals - (centre**2).sum() / 2
+        return row_products(texts.counts, centre) / texts.totals - (centre**2).sum() / 2
 
     def norms(self, texts: Tally) -> F64:
         """Gives each text's whitened distance from the centre."""
         return whitened_norms(squares_of(texts), self.offsets(texts), self.coordinates(texts))
 
-    def pulls(self, texts: Tally, columns: slice = slice(None)) -> F32:
-        """Gives these columns of P (x - c) for each text x."""
-        damped = times(times(self.coordinates(texts), self.mixing.T), self.axes.dense(columns).T)
-        rates = Tally(texts.counts[:, columns], texts.totals).rates().astype(np.float32).toarray()
-        return rates - self.centre[columns] - damped
+    def pulls(self, texts: Tally, columns: slice = slice(None), coordinates: F32 | None = None) -> F32:
+        """Gives these columns of P (x - c) for each text x. It saves time to give their coordinates."""
+        coordinates = self.coordinates(texts) if coordinates is None else coordinates
+        found = dense_rows(texts.counts, np.arange(len(texts)), columns)
+        found /= texts.totals[:, None].astype(np.float32)
+        found -= self.centre[columns]
+        found -= times(coordinates, times(self.axes.dense(columns), self.mixing).T)
+        return found
 
     @cached_property
     def _centre_along(self) -> F32:
@@ -66,7 +86,7 @@ class Whitening:
 
 def squares_of(texts: Tally) -> F64:
     """Gives x·x for each text x."""
-    return row_sums(texts.counts, np.square(texts.counts.data, dtype=float)) / texts.totals / texts.totals
+    return row_products(texts.counts) / texts.totals / texts.totals
 
 
 def whitened_norms(squares: F64, offsets: F64, coordinates: F32) -> F64:
@@ -77,10 +97,10 @@ def whitened_norms(squares: F64, offsets: F64, coordinates: F32) -> F64:
 class Deviations:
     """The matrix whose rows are some texts less their group's mean, each weighted. It is never formed."""
 
-    def __init__(self, texts: Tally, rows: Rows, group: Rows, weights: F64) -> None:
+    def __init__(self, rows: Rows, group: Rows, weights: F64) -> None:
         _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
         several = sizes[group] > 1
-        self._texts, self._rows, self._group = texts, rows[several], group[several]
+        self.rows, self._group = rows[several], group[several]
         self._weights = np.sqrt(weights[several], dtype=np.float32)[:, None]
         shares = weights[several] / np.bincount(group, weights)[self._group]
         self._means = csr_array(
@@ -88,59 +108,70 @@ class Deviations:
         )
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
-    def times(self, matrix: F32) -> F32:
-        """Multiplies the rows by a matrix (d, k)."""
-        product = project(self._texts, matrix, self._rows)
-        return (product - (self._means @ product)[self._group]) * self._weights
+    def of(self, products: F32) -> F32:
+        """Turns the products of its `rows` with some matrix into those of the deviations."""
+        return (products - (self._means @ products)[self._group]) * self._weights
 
-    def transposed_times(self, matrix: F32) -> F32:
-        """Multiplies the transpose by a matrix (n, k)."""
+    def shares(self, matrix: F32) -> F32:
+        """Gives the mixtures of its `rows` that are the transpose's product with a matrix (n, k)."""
         matrix = np.divide(matrix, self._weights, dtype=np.float32)
-        return mixtures(
-            self._texts, (matrix - (self._means @ matrix)[self._group]) * self._weights**2, self._rows
-        )
-
-    @cached_property
-    def variance(self) -> float:
-        """The sum of the squares of all entries, by Hutchinson's estimate."""
-        signs = np.random.default_rng(0).choice(
-            np.array([-1, 1], np.float32), (self._texts.counts.shape[1], 16)
-        )
-        return float((self.times(signs) ** 2).sum()) / signs.shape[1]
+        return (matrix - (self._means @ matrix)[self._group]) * self._weights**2
 
 
-def strongest_axes(
-    parts: list[tuple[Deviations, float]], lent: F32, shrinkage: float, rank: int = RANK
-) -> F32:
-    """Finds the axes A of the covariance, by subspace iteration (Halko, Martinsson and Tropp 2011).
+Parts = Sequence[tuple[Deviations, float]]  # each with its share of the variance
 
-    Each part counts for its share of the variance. `lent` (d, m) has further axes, which are added to them.
-    """
-    scale = FLAT_DIRECTIONS * (1 - shrinkage) / shrinkage
-    # Texts that are all the same have only rounding for their variance.
-    scaled = [
-        (part, np.float32(np.sqrt(scale * share / part.variance)))
-        for part, share in parts
-        if part.variance > 1e-6
-    ]
-    bounds = np.cumsum([len(part) for part, _ in scaled], dtype=int)
 
-    def spanned(basis: F32) -> F32:
-        *own, rest = np.split(basis, bounds)
-        axes = lent @ rest
-        for (part, factor), rows in zip(scaled, own, strict=True):
-            axes += part.transposed_times(factor * rows)
-        return axes
+class Variation:
+    """How some texts vary in one block. The deviations' `rows` number these texts."""
 
-    n = bounds.max(initial=0) + lent.shape[1]
-    basis = np.random.default_rng(0).standard_normal((n, max(1, min(rank, n))), np.float32)
-    for _ in range(SUBSPACE_ROUNDS if n else 0):
-        axes = spanned(basis)
-        basis = np.linalg.qr(
-            np.vstack([*(factor * part.times(axes) for part, factor in scaled), lent.T @ axes])
-        ).Q
-    axes = spanned(basis)
-    # Along the principal axes, each can be rounded by a scale of its own.
-    return axes @ np.linalg.eigh(axes.T @ axes).eigenvectors
+    def __init__(self, texts: Tally, rows: Rows, lent: F32, shrinkage: float) -> None:
+        """`lent` (d, m) has further deviations, which are added to the texts' own."""
+        self._texts, self._rows, self._lent = texts, rows, lent
+        self._scale = FLAT_DIRECTIONS * (1 - shrinkage) / shrinkage
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(lent), PROBES))
+        self._probed = project(texts, signs / np.float32(np.sqrt(PROBES)), rows)
+
+    def strongest_axes(self, parts: Parts, most: int = RANK) -> tuple[Quantised, F32]:
+        """Gives the axes, by subspace iteration (Halko, Martinsson and Tropp 2011), and D A."""
+        scaled = self._scaled(parts)
+        bounds = np.cumsum([len(part) for part, _ in scaled], dtype=int)
+        used = np.unique(np.concatenate([np.zeros(0, int), *(part.rows for part, _ in scaled)]))
+        rows, places = self._rows[used], [used.searchsorted(part.rows) for part, _ in scaled]
+
+        def spanned(basis: F32) -> F32:
+            """Multiplies Dᵀ by a basis."""
+            *own, rest = np.split(basis, bounds)
+            shares = np.zeros((len(rows), basis.shape[1]), np.float32)
+            for (part, factor), place, weights in zip(scaled, places, own, strict=True):
+                shares[place] += part.shares(factor * weights)
+            axes = mixtures(self._texts, shares, rows)
+            return axes + self._lent @ rest if len(rest) else axes
+
+        def deviations(products: F32, lent: F32) -> F32:
+            """Gives D A, from the products of the texts with A, and of what is lent."""
+            own = zip(scaled, places, strict=True)
+            return np.vstack([*(factor * part.of(products[place]) for (part, factor), place in own), lent])
+
+        n = bounds.max(initial=0) + self._lent.shape[1]
+        basis = np.random.default_rng(0).standard_normal((n, max(1, min(most, n))), np.float32)
+        for _ in range(SUBSPACE_ROUNDS if n else 0):
+            axes = spanned(basis)
+            image = deviations(project(self._texts, axes, rows), self._lent.T @ axes).astype(float)
+            # Its singular vectors lead to the principal axes, each of which can be rounded by its own scale.
+            squares, turn = np.linalg.eigh(image.T @ image)
+            basis = (image @ (turn / np.sqrt(squares.clip(1e-20 + 1e-12 * squares[-1])))).astype(np.float32)
+        found = Quantised.of(spanned(basis))
+        lent = self._lent.T @ found.values * found.scales if self._lent.size else found.scales[None][:0]
+        return found, deviations(found.times(self._texts, rows), lent)
+
+    def _scaled(self, parts: Parts) -> Parts:
+        """Gives each part its factor. Its variance, the sum of all its squares, is Hutchinson's estimate."""
+        variances = (float((part.of(self._probed[part.rows]) ** 2).sum()) for part, _ in parts)
+        # Texts that are all the same have only rounding for their variance.
+        return [
+            (part, math.sqrt(self._scale * share / variance))
+            for (part, share), variance in zip(parts, variances, strict=True)
+            if variance > 1e-6
+        ]

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from stylo_spark.kernels.compiled import NOBODY, Rows
+from stylo_spark.kernels.compiled import F64, NOBODY, Rows
 from stylo_spark.markers.views import WORDS
 from stylo_spark.methods.answers.links import Likeness, links
 from stylo_spark.methods.features.grams import counts_of
@@ -18,6 +18,7 @@ from stylo_spark.stages.rows import ranked, spelled_out
 from stylo_spark.stages.tasks import batches_of
 
 TASK_BLOCKS = 200  # pairs of the authors' files
+KEPT_FILES = 4  # that the others pass, each being read once for them all
 
 Piece = tuple[Rows, Likeness]  # some authors of one file, and their nearest so far
 
@@ -28,7 +29,8 @@ def write_links(job: Job, question: Question) -> None:
     if len(catalog.fitted.folds) < 2:
         return
     files = -(-sums.count // sums.size)
-    blocks = np.transpose(np.triu_indices(files)).tolist()
+    pairs = np.transpose(np.triu_indices(files)).tolist()
+    blocks = sorted(pairs, key=lambda pair: (pair[0] // KEPT_FILES, pair[1]))
     tasks = batches_of(blocks, np.ones(len(blocks)), TASK_BLOCKS, job.engine.partitions)
     near = Likeness.empty(sums.count)
     for authors, found in job.engine.shuffle("links", tasks, [partial(_compare, question)], _merge, files):
@@ -43,16 +45,21 @@ def write_links(job: Job, question: Question) -> None:
 def _compare(question: Question, blocks: list[list[int]]) -> Iterable[tuple[int, Piece]]:
     """Pieces are merged here, so that a file gets one a task."""
     model = question.modelled.catalog.value.fitted.style(FOLDS)
-    found, read = dict[int, Piece](), lru_cache(2)(partial(_own, question))
+    found, read = dict[int, Piece](), lru_cache(KEPT_FILES + 2)(partial(_own, question))
     for first, second in blocks if model.is_tried else ():
-        (ours, our_sums, our_sides), (theirs, their_sums, their_sides) = read(first), read(second)
+        ours, our_sums, our_sides, our_rivals = read(first)
+        theirs, their_sums, their_sides, their_rivals = read(second)
         if not (len(ours) and len(theirs)):
             continue
         products = model.space.products(our_sums, their_sums)
         if first == second:  # Either way round may differ in the last bit, and the files must not matter.
             products = np.where(ours[:, None] < theirs, products, products.swapaxes(1, 2))
-        forth = model.ratios(our_sides, their_sides, products).without(ours[:, None] == theirs)
-        back = forth if first == second else model.ratios(their_sides, our_sides, products.swapaxes(1, 2))
+        forth = model.ratios(our_sides, their_sides, products, our_rivals).without(ours[:, None] == theirs)
+        back = (
+            forth
+            if first == second
+            else model.ratios(their_sides, our_sides, products.swapaxes(1, 2), their_rivals)
+        )
         ways = {
             first: (ours, Likeness.of(forth, back, theirs)),
             second: (theirs, Likeness.of(back, forth, ours)),
@@ -66,7 +73,7 @@ def _merge(_file: int, pieces: list[Piece]) -> Piece:
     return pieces[0][0], Likeness.nearest(*(each for _, each in pieces))
 
 
-def _own(question: Question, shard: int) -> tuple[Rows, Features, Sides]:
+def _own(question: Question, shard: int) -> tuple[Rows, Features, Sides, F64]:
     """A file's authors who have words enough, without the works that stand under another name too."""
     catalog, owned = question.modelled.catalog.value, question.owned.value
     model, authors, fewest = catalog.fitted.style(FOLDS), owned.authors, question.settings.verdicts.min_words
@@ -84,4 +91,5 @@ def _own(question: Question, shard: int) -> tuple[Rows, Features, Sides]:
         if len(rows := np.flatnonzero(rest[counts_of(WORDS)].totals >= fewest)):
             parts.append((numbers[changed[rows]], rest := take(rest, rows), model.space.sides(rest)))
     kept, features, placed = zip(*parts, strict=True)
-    return np.concatenate(kept), stack(features), Sides.stacked(placed)
+    sides = Sides.stacked(placed)
+    return np.concatenate(kept), stack(features), sides, model.rivals(sides)

@@ -34,7 +34,8 @@ class Pools:
 
     def authors_in(self, pools: Rows) -> Mask:
         """Marks each pool's authors."""
-        return self.members[pools].toarray()
+        distinct, rows = np.unique(pools, return_inverse=True)
+        return self.members[distinct].toarray()[rows]
 
     def numbers(self, typed: Sequence[str | None]) -> Rows:
         """Finds the pools of texts from outside the corpus."""

@@ -58,7 +58,7 @@ def _judge(question: Question, task: tuple[int, list[Work]]) -> None:
         for rows, lineup in lineups(catalog, question.owned.value, firsts, features):
             pools = (np.unique(question.pools.value.pool[members[row]]) for row in rows)
             allowed = np.array([question.pools.value.authors_in(each).any(axis=0) for each in pools])
-            verdicts = lineup.verdicts(nobody[rows], allowed & question.asked, question.settings.verdicts)
+            verdicts = lineup.verdicts(allowed & question.asked, question.settings.verdicts)
             order.append(rows)
             parts.append(verdict_rows(firsts[rows], nobody[rows], verdicts))
     table = spelled_out(parts, catalog.ids, catalog.authors).take(np.argsort(np.concatenate(order)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from stylo_spark.kernels.compiled import NOBODY, Rows
+from stylo_spark.kernels.compiled import NOBODY
 from stylo_spark.methods.answers.measures import histogram, measures, tippett
 from stylo_spark.methods.answers.verdicts import NAMED, decide
 from stylo_spark.methods.distances.method import OneClassMethod
@@ -13,28 +13,26 @@ from stylo_spark.stages.scores import Scores
 from stylo_spark.store.parquet import TableWriter
 from stylo_spark.store.tables import SCHEMAS, table_of
 
-MOST_CLAIMED = 200  # authors, of those with most texts
 GOLDEN = 0.6180339887  # Its multiples' fractions are spread evenly, so they choose a share of any texts.
 
 
 def examine(answer: Answer, scores: Scores) -> None:
     """Adds the figures that `evaluate` has and `run` lacks."""
-    name, known, truth, claimed = answer.method.name, answer.known, answer.truth, _claimed(answer.question)
+    name, known, truth, claimed = answer.method.name, answer.known, answer.truth, answer.question.examined
     others = np.where((known[:, None] == NOBODY) | (claimed == known[:, None]), NOBODY, claimed)
     if isinstance(answer.method, OneClassMethod):
-        accepted = answer.one_class(others)[1]
+        accepted = answer.one_class(others, answer.distances[:, 1:])[1]
         tests, is_by = np.isfinite(accepted), (known[:, None] == claimed).astype(float)
         scores.add(("one-class", name, "rejections"), known, (accepted == 0).sum(axis=1), tests.sum(axis=1))
         scores.count(("matches", name), np.array([(accepted == 1).T @ is_by, tests.T @ is_by], np.int64))
-    if not answer.verdicts or len(answer.question.asked) < 2:
+    if not answer.method.gives_verdicts or len(answer.question.asked) < 2:
         return
-    ratios = answer.ratios(np.where(truth[:, None] == NOBODY, NOBODY, np.column_stack([truth, others])))[1]
-    finite = np.isfinite(ratios)
+    untested = (truth[:, None] == NOBODY) | (np.column_stack([truth, others]) == NOBODY)
+    finite = np.isfinite(ratios := answer.log10(answer.ratios.without(untested)))
     scores.count(("ratios", name), histogram(ratios[finite], np.nonzero(finite)[1] == 0))
 
-    lineup, allowed, settings = answer.lineup, answer.allowed, answer.question.settings.verdicts
-    unknown = lineup.ratios.without(np.arange(allowed.shape[1]) == known[:, None])
-    strange = decide(lineup.model, unknown, lineup.words, known, allowed, settings)
+    settings = answer.question.settings.verdicts
+    strange = decide(answer.lineup.model, answer.strangers, answer.lineup.words, settings)
     scores.add(("verdicts", name, "strangers_declined"), known, strange.reason != NAMED)
     # Strangers are mixed in at the rate that the prior expects.
     mixed = (answer.texts * GOLDEN) % 1 < settings.strangers / (1 - settings.strangers)
@@ -60,14 +58,10 @@ def ratio_metrics(scores: Scores, suffix: str = "") -> pa.Table:
 
 def write_false_matches(tables: TableWriter, question: Question, scores: Scores) -> None:
     """Writes how often each author's texts passed the one-class test for each other author."""
-    authors = question.modelled.catalog.value.authors.take(_claimed(question))
+    authors = question.modelled.catalog.value.authors.take(question.examined)
     for part, ((kind, method), (accepted, tests)) in enumerate(scores.others.items()):
         if kind == "matches":
             claim, true = np.nonzero(tests)
             names = {"claimed_author": authors.take(claim), "true_author": authors.take(true)}
             counts = {"accepted": accepted[claim, true], "n": tests[claim, true]}
             tables.write("false_matches", part, {"method": constant(method, len(claim))} | names | counts)
-
-
-def _claimed(question: Question) -> Rows:
-    return np.sort(np.argsort(-question.owned.value.author_texts, kind="stable")[:MOST_CLAIMED])

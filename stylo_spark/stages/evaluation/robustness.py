@@ -13,8 +13,8 @@ from stylo_spark.methods.distances.registry import Needs
 from stylo_spark.methods.distances.square import square_distances
 from stylo_spark.methods.distances.trees import Fork, consensus, ward_d
 from stylo_spark.methods.distances.word_lists import WordListMethod
-from stylo_spark.methods.search.pairs import leaders
-from stylo_spark.stages.attribution.attribute import TASK_TEXTS, Question
+from stylo_spark.methods.search.pairs import Nearest
+from stylo_spark.stages.attribution.attribute import Question
 from stylo_spark.stages.catalog import Catalog
 from stylo_spark.stages.explore.describe import mapped_texts
 from stylo_spark.stages.ingest.corpus import Corpus
@@ -46,7 +46,7 @@ def vary_settings(job: Job, corpus: Corpus, question: Question, scores: Scores) 
         }
         shared = job.engine.broadcast([*fixed, *variants])
         write = partial(_write, question, shared, pa.table(columns), job.run.tables)
-        tasks = catalog.block_tasks(questioned, TASK_TEXTS, job.engine.partitions)
+        tasks = question.tasks(questioned, job.engine.partitions)
         job.engine.map("vary the settings", write, list(enumerate(tasks)))
     if variants and len(catalog) >= FEWEST_LEAVES:
         leaves = mapped_texts(corpus)
@@ -64,12 +64,12 @@ def _accuracies(
     if not methods or not len(texts) or question.asked.sum() < 2:
         return [None] * len(methods)
     texts = texts[np.argsort(corpus.digests[texts], kind="stable")[:TESTED_TEXTS]]
-    tasks = catalog.block_tasks(texts, TASK_TEXTS, job.engine.partitions)
+    tasks = question.tasks(texts, job.engine.partitions)
     count = partial(_count_right, question, job.engine.broadcast(list[Method](methods)))
     return (np.sum(job.engine.map("test the settings", count, tasks), axis=0) / len(texts)).tolist()
 
 
-def _count_right(question: Question, methods: Broadcast[list[Method]], numbers: Rows) -> Rows:
+def _count_right(question: Question, methods: Broadcast[list[Method]], numbers: list[Rows]) -> Rows:
     author = question.modelled.catalog.value.author
     found = _nearest(question, methods.value, numbers)
     return np.sum([(nearest == author[texts, None]).sum(axis=0) for texts, nearest in found], axis=0)
@@ -80,7 +80,7 @@ def _write(
     methods: Broadcast[list[Method]],
     about: pa.Table,
     tables: TableWriter,
-    task: tuple[int, Rows],
+    task: tuple[int, list[Rows]],
 ) -> None:
     catalog, (part, numbers) = question.modelled.catalog.value, task
     texts, nearest = map(np.concatenate, zip(*_nearest(question, methods.value, numbers), strict=True))
@@ -89,13 +89,15 @@ def _write(
     tables.write("robustness", part, rows.append_column("author", looked_up(catalog.authors, nearest)))
 
 
-def _nearest(question: Question, methods: list[Method], numbers: Rows) -> Iterator[tuple[Rows, Rows]]:
+def _nearest(question: Question, methods: list[Method], numbers: list[Rows]) -> Iterator[tuple[Rows, Rows]]:
     """Some of the texts, and their nearest candidates (n_texts, n_methods) with their works held out."""
     families = Needs.of([type(method) for method in methods], question.modelled.needs.blocks).families
     for texts, lineup in question.lineups(numbers, families):
-        allowed = question.candidates(texts)
-        scores = (np.where(allowed, -lineup.distances(method), -np.inf) for method in methods)
-        yield texts, np.hstack([leaders(each, 1) for each in scores])
+        allowed, nearest = question.candidates(texts), [Nearest.empty(len(texts), 1) for _ in methods]
+        for file in lineup.files():
+            for method, found in zip(methods, nearest, strict=True):
+                found.offer(file.distances(method), allowed[:, file.columns], file.columns.start)
+        yield texts, np.hstack([found.numbers for found in nearest])
 
 
 def _tree(shared: Broadcast[Catalog], numbers: Rows, method: Method) -> list[Fork]:

@@ -10,14 +10,15 @@ from functools import partial
 import numpy as np
 
 from stylo_spark.engines.engine import Broadcast, Engine
-from stylo_spark.kernels.compiled import NOBODY, Rows
+from stylo_spark.kernels.compiled import F32, NOBODY, Rows
+from stylo_spark.kernels.sums import dense_rows
 from stylo_spark.markers.ragged import groups, places_within
 from stylo_spark.methods.features.tally import Features, stack, take
 from stylo_spark.methods.style.space import Sides
 from stylo_spark.stages.catalog import Catalog, load_tally
-from stylo_spark.stages.fitted import pack
+from stylo_spark.stages.fitted import pack, unpack
 from stylo_spark.store import files
-from stylo_spark.store.arrays import load_arrays, save_arrays
+from stylo_spark.store.arrays import Arrays, load_arrays, save_arrays
 from stylo_spark.store.objects import flatten, restore
 
 # A sum takes up to 2 MB. These bound how many a file, or a task, holds.
@@ -39,24 +40,34 @@ class Sums:
         """Locates a file."""
         return f"{self.prefix}-{shard}.arrow"
 
-    def shards(self, families: Sequence[str]) -> Iterator[tuple[Rows, Features]]:
-        """Yields each file's numbers and sums in turn."""
-        for numbers in groups(np.arange(self.count) // self.size):
-            yield numbers, self.take(numbers, families)
+    def numbers(self) -> Sequence[Rows]:
+        """Gives the numbers of each file's sums."""
+        return groups(np.arange(self.count) // self.size)
 
     def take(self, numbers: Rows, families: Sequence[str]) -> Features:
         """Reads some sums, whose numbers must be in order."""
-        blocks = []
+        blocks = [
+            {name: load_tally(url, name)[rows] for name in families} for url, rows in self._places(numbers)
+        ]
+        return stack(blocks)
+
+    def dense(self, numbers: Rows, family: str, columns: slice) -> tuple[F32, Rows]:
+        """Reads a run of columns of some sums, and their totals. The numbers must be in order."""
+        tallies = ((load_tally(url, family), rows) for url, rows in self._places(numbers))
+        parts = [(dense_rows(each.counts, rows, columns), each.totals[rows]) for each, rows in tallies]
+        counts, totals = map(np.concatenate, zip(*parts, strict=True))
+        return counts, totals
+
+    def _places(self, numbers: Rows) -> Iterator[tuple[str, Rows]]:
         for members in groups(numbers // self.size):
             shard, rows = divmod(numbers[members], self.size)
-            blocks.append({name: load_tally(self.url(shard[0]), name)[rows] for name in families})
-        return stack(blocks)
+            yield self.url(shard[0]), rows
 
     def total(self, families: Sequence[str]) -> Features:
         """Adds up all the sums."""
         if not families or not self.count:
             return {}
-        parts = [_summed([(np.zeros_like(numbers), sums)]) for numbers, sums in self.shards(families)]
+        parts = [_summed([(0 * numbers, self.take(numbers, families))]) for numbers in self.numbers()]
         return _summed(parts)[1]
 
     def sides(self, shard: int, fold: int) -> Sides:
@@ -82,6 +93,11 @@ class AuthorWorks:
         starts = np.searchsorted(self.work, works)
         sizes = np.searchsorted(self.work, works, "right") - starts
         return np.repeat(np.arange(len(works)), sizes), np.repeat(starts, sizes) + places_within(sizes)
+
+    def alone(self, catalog: Catalog, numbers: Rows) -> np.ndarray:
+        """Tells whether each text counts for its author, and is all of its work that counts for anyone."""
+        index, entry = self.entries(catalog.work[numbers])
+        return (np.bincount(index, self.texts[entry], len(numbers)) == 1) & catalog.vouches[numbers]
 
     def peers(self, catalog: Catalog, numbers: Rows) -> Rows:
         """Counts the texts of each one's author outside its work; 0 for a questioned text or a repeat."""
@@ -134,7 +150,7 @@ def sum_authors(
 
 def _pieces(
     shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], families: Sequence[str], task: Rows
-) -> Iterator[tuple[int, Piece]]:
+) -> Iterator[tuple[int, tuple[Rows, Arrays]]]:
     """Blocks are added up here, so that a file gets one piece a task."""
     catalog, owned, parts = shared.value, held.value, list[Piece]()
     for numbers in catalog.by_block(task):
@@ -146,7 +162,7 @@ def _pieces(
         parts = [_summed([*parts, *new])]
     ((names, sums),) = parts
     for members in groups(names // owned.authors.size):
-        yield int(names[members[0]]) // owned.authors.size, (names[members], take(sums, members))
+        yield int(names[members[0]]) // owned.authors.size, (names[members], pack(take(sums, members)))
 
 
 def _summed(pieces: Sequence[Piece]) -> Piece:
@@ -161,9 +177,10 @@ def _summed(pieces: Sequence[Piece]) -> Piece:
 
 
 def _store(
-    shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], bucket: int, pieces: list[Piece]
+    shared: Broadcast[Catalog], held: Broadcast[AuthorWorks], bucket: int, packed: list[tuple[Rows, Arrays]]
 ) -> None:
-    fitted, owned, sums = shared.value.fitted, held.value, _summed(pieces)[1]
+    fitted, owned = shared.value.fitted, held.value
+    sums = _summed([(numbers, unpack(arrays)) for numbers, arrays in packed])[1]
     if (work := bucket - owned.first_work // owned.authors.size) >= 0:
         save_arrays(owned.works.url(work), pack(sums), durable=False)
         return

@@ -15,8 +15,8 @@ from stylo_spark.methods.style.constants import ENOUGH_WRITERS
 from stylo_spark.methods.style.loans import Loan, borrow
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import FOLDS
-from stylo_spark.methods.style.training import Sample, Training
-from stylo_spark.methods.style.trials import Tried, calibrations, trials_of
+from stylo_spark.methods.style.training import KNOWN_WRITERS, PROLIFIC_WORKS, WHITENED_TEXTS, Sample, Training
+from stylo_spark.methods.style.trials import fit_folds
 from stylo_spark.progress import log, plural
 from stylo_spark.settings import Settings
 from stylo_spark.stages.catalog import Catalog
@@ -42,6 +42,11 @@ def draw_sample(
     # Every work gives a text before any gives a second.
     texts = texts[np.argsort(turns(catalog.work[texts]), kind="stable")]
     texts = texts[np.lexsort((first_with_same(writer[texts]), turns(writer[texts]) // TEXTS_A_TURN))]
+    # Beyond the first texts, the fit has a use only for whole writers: those of the trials, and the prolific.
+    _, order, sizes = np.unique(first_with_same(writer[texts]), return_inverse=True, return_counts=True)
+    texts = texts[
+        (np.arange(len(texts)) < WHITENED_TEXTS) | (order < KNOWN_WRITERS) | (sizes[order] >= PROLIFIC_WORKS)
+    ]
     passages = TOKENS_A_WORD * catalog.words[texts] / PASSAGE_TOKENS
     kept = np.cumsum(np.minimum(passages, FULL_PASSAGES)) <= VECTORS_SHARE * most
     texts, caps = texts[kept], range(MOST_PASSAGES, 0, -1)
@@ -54,7 +59,7 @@ def draw_sample(
         np.unique(first_with_same(each[texts]), return_inverse=True)[1] for each in (catalog.work, writer)
     )
     fold = catalog.fold[texts] if labels else np.full(len(texts), FOLDS)
-    return Sample(streams.take(place), work, writer, fold, writers)
+    return Sample(streams.take(place), work, writer, fold, writers, catalog.languages.take(texts))
 
 
 def _passages(shared: Broadcast[Catalog], cap: int, task: Rows) -> Streams:
@@ -88,19 +93,9 @@ def fit_style(
         (log.warning if settings.models.reference and not loan else log.info)(f"{reference.name} {verdict}")
     elif reference and settings.models.reference:
         log.info(f"With {ENOUGH_WRITERS} authors or more, the corpus needs no reference")
-    if loan:
-        fitted.save("grams", loan.model.grams)
-    else:
-        engine.map("markers", partial(_choose, shared, blocks, settings, excluded), [fitted])
-
-    lent = engine.broadcast(loan)
-    tasks = [
-        fitted.folds[first :: engine.partitions] for first in range(min(engine.partitions, len(fitted.folds)))
-    ]
-    found = engine.map("spaces", partial(_fit_spaces, fitted, shared, lent, settings), tasks)
-    by_fold = engine.broadcast({fold: trials for part in found for fold, trials in part.items()})
-    writers = sample.writers + (len(loan.members) if loan else 0)
-    shares = engine.map("calibrate", partial(_calibrate, fitted, by_fold, writers, lent), fitted.folds)[-1]
+    # The folds share most of their work, so they are one task.
+    fit = partial(_fit, shared, engine.broadcast(loan), blocks, settings, excluded)
+    (shares,) = engine.map("fit", fit, [fitted])
     log.info(f"The views' weights: {', '.join(f'{block} {share:.0%}' for block, share in shares.items())}")
     return bool(loan)
 
@@ -110,41 +105,17 @@ def _borrow(sample: Broadcast[Sample], reference: Broadcast[StyleModel]) -> Rows
     return borrow(reference.value, sample.value.texts.take(first), sample.value.writer[first])
 
 
-def _choose(
-    sample: Broadcast[Sample],
+def _fit(
+    shared: Broadcast[Sample],
+    lent: Broadcast[Loan | None],
     blocks: Sequence[str],
     settings: Settings,
     excluded: Sequence[str],
     fitted: Fitted,
-) -> None:
-    options = settings.models.vocabulary, excluded, settings.markers.punctuation
-    fitted.save("grams", Grams.choose(sample.value.texts, blocks, *options))
-
-
-def _fit_spaces(
-    fitted: Fitted,
-    sample: Broadcast[Sample],
-    loan: Broadcast[Loan | None],
-    settings: Settings,
-    folds: Sequence[int],
-) -> dict[int, Tried]:
-    training, found = Training(sample.value, fitted.grams(), loan.value, settings.seed), {}
-    population = training.population()
-    if FOLDS in folds:
-        fitted.save("population", population)
-    for fold in folds:
-        fitted.save(f"space-{fold}", space := training.space(fold, population, settings.models.shrinkage))
-        found[fold] = trials_of(training, space, fold)
-    return found
-
-
-def _calibrate(
-    fitted: Fitted,
-    by_fold: Broadcast[dict[int, Tried]],
-    writers: int,
-    loan: Broadcast[Loan | None],
-    fold: int,
 ) -> dict[str, float]:
-    found = calibrations(by_fold.value, fold, fitted.grams().blocks, writers, loan.value)
-    fitted.save(f"calibration-{fold}", found)
-    return found.whole.shares()
+    sample, loan = shared.value, lent.value
+    options = settings.models.vocabulary, excluded, settings.markers.punctuation, sample.languages
+    grams = loan.model.grams if loan else Grams.choose(sample.texts, blocks, *options)
+    models = fit_folds(Training(sample, grams, loan, settings.seed), fitted.folds, settings.models.shrinkage)
+    fitted.save_style(models)
+    return models[-1].calibration.shares()

@@ -44,7 +44,7 @@ def test_the_cosines_are_those_of_the_whitened_vectors(model, questioned, known)
     found = pairs_of(space.sides(questioned), space.sides(known), space.products(questioned, known))
     for (block, whitening), cosines in zip(space.whitenings.items(), found.cosines, strict=True):
         x = np.vstack([side[vectors_of(block)].rates().toarray() for side in (questioned, known)])
-        x, axes = x - whitening.centre, whitening.axes.dense().astype(float)
+        x, axes = x - whitening.centre, whitening.variation().astype(float)
         products = x @ x.T - x @ axes @ np.linalg.solve(np.eye(axes.shape[1]) + axes.T @ axes, axes.T @ x.T)
         lengths = np.sqrt(products.diagonal())
         np.testing.assert_allclose(cosines, (products / lengths / lengths[:, None])[:5, 5:], atol=1e-3)
@@ -128,7 +128,10 @@ def test_a_folds_space_does_not_see_that_folds_labels(training):
     other = replace(training, sample=sample._replace(writer=mixed_up))
 
     def same_in(fold):
-        ours, theirs = (flatten(each.space(fold, population, SHRINKAGE), "") for each in (training, other))
+        ours, theirs = (
+            flatten(each.spaces(range(FOLDS + 1), population, SHRINKAGE)[fold], "")
+            for each in (training, other)
+        )
         return all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
     assert same_in(2) and not same_in(3)
@@ -136,10 +139,8 @@ def test_a_folds_space_does_not_see_that_folds_labels(training):
 
 def test_a_folds_calibration_does_not_change_when_that_folds_trials_do(training):
     population = training.population()
-    tried = {
-        fold: trials_of(training, training.space(fold, population, SHRINKAGE), fold)
-        for fold in range(FOLDS + 1)
-    }
+    spaces = training.spaces(range(FOLDS + 1), population, SHRINKAGE)
+    tried = {fold: trials_of(training, space, fold) for fold, space in enumerate(spaces)}
     trials, on_subject, spread = tried[2]
     spoilt = [each._replace(pairs=each.pairs._replace(cosines=-each.pairs.cosines)) for each in trials]
     changed = tried | {2: Tried(spoilt, on_subject, spread._replace(medians=[0.5] * len(spread.medians)))}
