@@ -1,6 +1,7 @@
 """Copies and shared passages, from sampled shingles, at a cost that grows with the text, not its pairs."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -195,11 +196,15 @@ def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: Leak
     for text in texts.tolist():
         low, high = np.searchsorted(keys, [text << 32, text + 1 << 32])
         others = np.unique(passages[low:high, 1]).tolist()[:MOST_PARTNERS]
-        for other in others:
+        # Few of a text's partners share anything with each other, so those are picked out together.
+        pairs = np.array(others, np.int64) << 32 | np.array(others, np.int64)[:, None]
+        for other, linked in zip(
+            others, keys.searchsorted(pairs + 1) > keys.searchsorted(pairs), strict=True
+        ):
             ranges = shared(text, other)
-            for third in others:
+            for third in compress(others, linked):
                 ours, theirs = shared(third, text), shared(third, other)
-                if theirs and size(ours + theirs) - size(theirs) <= (1 - copy_share) * size(ours):
+                if size(ours + theirs) - size(theirs) <= (1 - copy_share) * size(ours):
                     ranges += shared(text, third)
             if size(ranges) >= copy_share * words[text]:
                 copies.append(sorted((text, other)))

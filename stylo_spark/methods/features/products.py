@@ -1,5 +1,6 @@
 """Products of texts' vectors with models' matrices. No row's result depends on the rows that come with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,7 +40,7 @@ class Quantised:
 
     def times(self, texts: Tally, rows: Rows | None = None) -> F32:
         """Multiplies the rates of some texts, by default all, by the matrix."""
-        return _project(texts, self._tiles, rows)[:, : len(self.scales)] * self.scales
+        return self._tiles.times(texts, rows)
 
     def dense(self, rows: slice = slice(None)) -> F32:
         """Gives some rows of the matrix."""
@@ -61,8 +62,20 @@ class Quantised:
         return self.products(self)
 
     @cached_property
-    def _tiles(self) -> np.ndarray:
-        return _tiled(self.values, np.int8)
+    def _tiles(self) -> "Tiles":
+        return Tiles([self])
+
+
+class Tiles:
+    """Some rounded matrices side by side, laid out for the kernel."""
+
+    def __init__(self, parts: Sequence[Quantised]) -> None:
+        self._tiles = _tiled(np.hstack([part.values for part in parts]), np.int8)
+        self._scales = np.hstack([part.scales for part in parts])
+
+    def times(self, texts: Tally, rows: Rows | None = None) -> F32:
+        """Multiplies the rates of some texts, by default all, by the matrices."""
+        return _project(texts, self._tiles, rows)[:, : len(self._scales)] * self._scales
 
 
 def times(rows: np.ndarray, matrix: np.ndarray) -> F32:

@@ -10,7 +10,7 @@ import numpy as np
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.markers.views import SUBJECT, WORDS
 from stylo_spark.methods.features.grams import LANGUAGES, VECTOR_UNIT, counts_of, vectors_of
-from stylo_spark.methods.features.products import Quantised, all_products, given_products, times
+from stylo_spark.methods.features.products import Quantised, Tiles, all_products, given_products, times
 from stylo_spark.methods.features.tally import Features, Rows, Tally
 from stylo_spark.methods.style.constants import GENRE_WORDS, NEAREST_SHARE
 from stylo_spark.methods.style.whitening import Whitening, squares_of, whitened_norms
@@ -183,15 +183,12 @@ class Space:
         )
 
     @cached_property
-    def _prepared(self) -> dict[str, tuple[Quantised, F32, F32]]:
+    def _prepared(self) -> dict[str, tuple[Tiles, F32, F32]]:
         """What a text is multiplied by, the centre's products, and the cohort's norms."""
         found = {}
         for block, whitening in self.whitenings.items():
             parts = [each[block] for each in (self.cohort, self.discriminants, self.modernity) if each]
-            parts.insert(0, whitening.axes)
-            matrix = Quantised(
-                np.hstack([each.values for each in parts]), np.hstack([each.scales for each in parts])
-            )
+            matrix = Tiles([whitening.axes, *parts])
             squares = self.cohort[block].gram.diagonal() - (self.members[block] ** 2).sum(axis=1)
             norms = np.sqrt(squares.clip(1e-6), dtype=np.float32)
             found[block] = matrix, matrix.times(Tally.of_rates(whitening.centre[None])), norms

@@ -32,7 +32,6 @@ from stylo_spark.stages.scores import Scores
 from stylo_spark.stages.tasks import batches_of, runs_of
 from stylo_spark.store.parquet import TableWriter
 
-TASK_LINEUPS = 2  # of the largest size
 FULL_WORDS = 10_000  # A longer text's vectors are hardly larger.
 MOST_EXAMINED = 200
 SURE = 0.9  # in the metrics
@@ -72,7 +71,7 @@ class Question:
         alike = groups(reach * 2 * (FOLDS + 1) + kinds)
         found = [rows[run] for rows in alike for run in runs_of(costs[rows], largest, 1)]
         sizes = [costs[rows].sum() for rows in found]
-        return batches_of([numbers[rows] for rows in found], sizes, TASK_LINEUPS * MOST_WORDS, partitions)
+        return batches_of([numbers[rows] for rows in found], sizes, MOST_WORDS, partitions)
 
     def lineups(self, task: list[Rows], families: Sequence[str]) -> Iterator[tuple[Rows, Lineup]]:
         """Yields a task's texts, some at a time, each with its work held out."""
