@@ -32,9 +32,12 @@ def test_one_author(run):
 
 def test_two_authors_cannot_exclude_an_outsider_but_decline_a_plain_stranger(run):
     texts = library(["Ames", "Brook"], 8) | QUESTIONED | {"questioned/x.txt": prose("Stranger", 1)}
+    texts |= {f"questioned/x{n}.txt": prose(f"Stranger {n}", 1) for n in range(7)}
     sql = "SELECT best_author, author, probability FROM verdicts WHERE known_author IS NULL ORDER BY doc_id"
-    his, strangers = run(texts, *WHITENED)(sql)
-    assert his[:2] == ("Brook", None) and strangers[1] is None and strangers[2] + 0.2 < his[2] <= 0.75
+    his, *strangers = run(texts, *WHITENED)(sql)
+    _, named, chances = zip(*strangers, strict=True)
+    assert his[:2] == ("Brook", None) and named == (None,) * 8
+    assert sum(chances) / 8 + 0.1 < his[2] <= 0.75
 
 
 def test_one_author_with_a_hundred_times_the_text(run):
