@@ -62,11 +62,13 @@ def measure(*command: object) -> Measured:
             time.sleep(0.25)
 
     threading.Thread(target=watch, daemon=True).start()
+    lines = []
     for line in process.stdout:
-        found.log += line
+        lines.append(line)
         if stage := STAGE.match(line):
             found.stages[stage[1]] = found.stages.get(stage[1], 0) + float(stage[2])
             found.stage_memory[stage[1]], recent[:] = max(recent), recent[-1:]
+    found.log = "".join(lines)
     if process.wait():
         raise RuntimeError(found.log)
     found.seconds = time.perf_counter() - started
