@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from stylo_spark.kernels import products
 from stylo_spark.kernels.vectors import LANES_32, LANES_NARROW
@@ -58,6 +59,12 @@ def test_sums_too_large_for_16_bits_are_rounded_and_not_wrapped():
     others = Tally(others.counts.astype(np.int64) * 1_000_003, others.totals * 1_000_003)
     expected = texts.rates().toarray() @ others.rates().toarray().T
     np.testing.assert_allclose(all_products(texts, others), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("peak", [2**15 - 1, 2**17 - 2, 2**20 - 9, 2**30 - 99])
+def test_a_sum_just_under_a_power_of_two_is_not_rounded_out_of_16_bits(peak):
+    texts, others = (Tally(csr_array(np.array([[n]], np.int32)), np.array([n])) for n in (1, peak))
+    np.testing.assert_allclose(all_products(texts, others), 1, rtol=1e-3)
 
 
 @given(randoms, st.integers(1, 3000))

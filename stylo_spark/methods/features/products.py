@@ -103,8 +103,9 @@ def mixtures(texts: Tally, shares: np.ndarray, rows: Rows) -> F32:
 def all_products(texts: Tally, others: Tally) -> F32:
     """Multiplies the rates of each text by those of each other, which are rounded to 16 bits."""
     ours, (starts, *theirs) = _entries(texts.counts), _entries(others.counts)
-    # By a power of two, so that counts which fit stay exact.
-    scales = np.ldexp(np.float32(1), np.minimum(15 - np.frexp(row_peaks(others.counts) + 1)[1], 0))
+    # By a power of two, so that counts which fit stay exact. The margin keeps rounding from reaching 2**15.
+    bits = np.frexp(row_peaks(others.counts) * (1 + 2**-14))[1]
+    scales = np.ldexp(np.float32(1), np.minimum(15 - bits, 0))
     sums = aligned_zeros((-(-len(others) // LANES_NARROW), len(texts), LANES_NARROW), np.float32)
 
     def multiply(i: int) -> None:
