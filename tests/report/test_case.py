@@ -153,7 +153,5 @@ def test_the_whole_report_has_pools_links_and_unfit_labels(out, browser):
         expect(page.locator("#by-chance")).to_contain_text("Chance alone would give about 1.")
         page.locator("#answers-table").get_by_label("Show").select_option(index=3)
         page.locator("#answers-table").get_by_role("link", name="bought").click()
-        card = page.inner_text("#verdict")
-        assert (
-            "pool Class 1" in card and "The label s01 is suspect" in card and "fit as badly or worse" in card
-        )
+        for words in ("pool Class 1", "The label s01 is suspect", "fit as badly or worse"):
+            expect(page.locator("#verdict")).to_contain_text(words)  # It waits for the link to be followed.
