@@ -10,6 +10,8 @@ from stylo_spark.kernels.vectors import lowest_bit
 SLOTS_A_KEY = 16  # so that about one key in thirty finds its slot taken, and is dropped
 COPIED_AT_ONCE = 8  # symbols. Few words are longer, and a loop of one length is the quickest.
 
+SEEN = np.dtype([("key", "u8"), ("spread", "i4"), ("last", "i4")])  # The last passage is numbered from 1.
+
 Orders = tuple[int, int]  # the shortest and the longest n-grams
 
 
@@ -76,6 +78,61 @@ def _roll(text: I32, bounds: I64, bits: np.uint64, windows: U64) -> None:
         window = U(0)
         for i in range(U(bounds[passage]), U(bounds[passage + 1])):
             windows[i] = window = window << bits | U(text[i])
+
+
+def gram_spreads(windows: U64, bounds: I64, orders: Orders) -> tuple[U64, I32]:
+    """Lists, in order, the n-grams that several passages have, and how many have each.
+
+    Reference:
+        keys = [
+            np.unique(np.concatenate([passage[n - 1 :] & mask for n, mask in gram_masks(orders)]))
+            for passage in np.split(windows, bounds[1:-1])
+        ]
+        keys, spreads = np.unique(np.concatenate(keys), return_counts=True)
+        return keys[spreads > 1], spreads[spreads > 1]
+    """
+    found = []
+    for n, mask in gram_masks(orders):
+        table, passage = np.zeros(0, SEEN), 0
+        while passage < len(bounds) - 1:
+            # The table is kept small for the cache's sake, and grows when a passage might half fill it.
+            seen = table[table["key"] > 0]
+            table = np.zeros(
+                2 ** int(4 * (len(seen) + bounds[passage + 1] - bounds[passage])).bit_length(), SEEN
+            )
+            passage = _spread(windows, bounds, passage, n, mask, seen, table)
+        found.append(table[table["spread"] > 1])
+    seen = np.concatenate(found)
+    order = np.argsort(seen["key"])
+    return seen["key"][order], seen["spread"][order]
+
+
+@compiled
+def _spread(
+    windows: U64, bounds: I64, first: int, n: int, mask: np.uint64, seen: np.ndarray, table: np.ndarray
+) -> int:
+    """Fills the table with what was `seen`, and then passages from `first`. Gives the one it ended at."""
+    for each in seen:
+        table[_slot(table, each["key"])] = each
+    used = len(seen)
+    for passage in range(first, len(bounds) - 1):
+        if 2 * (used + bounds[passage + 1] - bounds[passage]) > len(table):
+            return passage
+        for i in range(U(bounds[passage] + n - 1), U(bounds[passage + 1])):
+            key = windows[i] & mask
+            entry = table[_slot(table, key)]
+            used += entry["key"] == 0
+            entry["spread"] += entry["last"] != passage + 1
+            entry["key"], entry["last"] = key, passage + 1
+    return len(bounds) - 1
+
+
+@compiled
+def _slot(table: np.ndarray, key: np.uint64) -> np.uint64:
+    slot = key * GOLDEN >> U(64 - lowest_bit(U(len(table))))
+    while table[slot]["key"] != key and table[slot]["key"] != 0:
+        slot = (slot + U(1)) & U(len(table) - 1)
+    return slot
 
 
 def slots_of(keys: U64, size: int) -> U64:

@@ -71,20 +71,46 @@ def cross(matrix: Sparse, others: Sparse, scales: F32, band: np.ndarray, out: F3
 
 
 @compiled
-def scatter(matrix: Sparse, rows: I64, tile: F32, out: F32) -> None:
-    """Adds the product of the transpose of some sparse rows with a tile of LANES_32 floats.
+def scatter(matrix: Sparse, rows: I64, tile: F32, band: F32, first: int, out: F32) -> None:
+    """Adds the product of the transpose of some sparse rows with a tile, to the columns from `first`.
+
+    `band` is (BAND, LANES_32) to work in.
 
     Reference:
-        out += matrix[rows].T @ tile
+        out[:, first:][:, :LANES_32] += (matrix[rows].T @ tile)[:, : out.shape[1] - first]
     """
-    starts, columns, values = matrix
-    reached = starts[rows].astype(np.int64)
+    reached, lanes = matrix[0][rows].astype(np.int64), U(min(LANES_32, out.shape[1] - first))
     for low in range(0, len(out), BAND):
-        for i, row in enumerate(rows):
-            _fetch_ahead(matrix, reached, i)
-            addresses = out.ctypes.data, columns.ctypes.data, values.ctypes.data, tile[i].ctypes.data
-            sample, stop = values.dtype.type(0), starts[row + 1]
-            reached[i] = scatter_band(out[0, 0], sample, addresses, reached[i], stop, low + BAND)
+        _scatter(matrix, rows, reached, band, low, tile)
+        for column in range(U(min(BAND, len(out) - low))):
+            for lane in range(lanes):
+                out[U(low) + column, U(first) + lane] += band[column, lane]
+
+
+@compiled
+def round_trip(matrix: Sparse, rows: I64, width: int, tile: F32, band: F32, out: F32) -> None:
+    """Adds what `scatter` and then `project` would give. What lies between them never leaves the cache.
+
+    Reference:
+        out += matrix[rows] @ (matrix[rows].T @ tile)
+    """
+    reached = matrix[0][rows].astype(np.int64)
+    for low in range(0, width, BAND):
+        _scatter(matrix, rows, reached.copy(), band, low, tile)
+        _gather(matrix, rows, reached, band, low, out)
+
+
+@compiled
+def _scatter(matrix: Sparse, rows: I64, reached: I64, band: F32, low: int, tile: F32) -> None:
+    """Fills one band, whose first row stands for column `low`."""
+    starts, columns, values = matrix
+    band[:] = 0
+    sums = band.ctypes.data - U(low * band.strides[0])
+    for i, row in enumerate(rows):
+        _fetch_ahead(matrix, reached, i)
+        addresses = sums, columns.ctypes.data, values.ctypes.data, tile[i].ctypes.data
+        sample, stop = values.dtype.type(0), starts[row + 1]
+        reached[i] = scatter_band(band[0, 0], sample, addresses, reached[i], stop, low + BAND)
 
 
 @compiled

@@ -36,7 +36,7 @@ def sum_entries(
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.number]) -> np.ndarray:
     """Zeros that start on a cache line, so that a tile's rows do not straddle two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    memory = np.full(size + CACHE_LINE, 0, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 

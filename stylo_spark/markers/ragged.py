@@ -33,12 +33,6 @@ def groups(keys: np.ndarray) -> list[NDArray[np.int64]]:
     return np.split(order, np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1) if len(keys) else []
 
 
-def distinct(values: np.ndarray) -> np.ndarray:
-    """As np.unique, which since NumPy 2.3 hashes integers and takes several times as long."""
-    values = np.sort(values)
-    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
-
-
 def turns(keys: np.ndarray) -> NDArray[np.int64]:
     """How many times each key has occurred before."""
     ordered, turn = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from stylo_spark.kernels.grams import (
     gram_masks,
     gram_profiles,
+    gram_spreads,
     gram_table,
     gram_windows,
     slots_of,
@@ -24,6 +25,14 @@ def test_gram_windows_equals_its_reference(random, sizes, orders, longest):
     arguments = *runs(random, sizes, 20), starts, symbols, orders
     windows, bounds = gram_windows(*arguments)
     assert [each.tolist() for each in np.split(windows, bounds[1:-1])] == reference(gram_windows)(*arguments)
+
+
+@given(randoms, lengths, orders, st.sampled_from([1, 4, 300]))
+def test_gram_spreads_equals_its_reference(random, passages, orders, symbols):
+    spelling = np.arange(symbols + 1), np.arange(1, symbols + 1, dtype=np.int32)
+    arguments = *gram_windows(*runs(random, passages, symbols), *spelling, orders), orders
+    for found, expected in zip(gram_spreads(*arguments), reference(gram_spreads)(*arguments), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
 @given(randoms, lengths, orders)

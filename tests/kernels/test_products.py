@@ -12,6 +12,7 @@ from stylo_spark.methods.features.products import (
     given_products,
     mixtures,
     project,
+    project_mixtures,
     times,
 )
 from stylo_spark.methods.features.tally import Tally
@@ -44,7 +45,10 @@ def test_the_banded_kernels_equal_their_references(random, width):
     matrix, rows = texts_of(random, 7, width).counts, random.integers(7, size=9)
     tall, short = random.random((width, LANES_32), np.float32), random.random((9, LANES_32), np.float32)
     agree(products.project, matrix, rows, tall, short)
-    agree(products.scatter, matrix, rows, short, tall)
+    room = np.ones((products.BAND, LANES_32), np.float32)
+    agree(products.round_trip, matrix, rows, width, short, room, np.ones_like(short))
+    for first, columns in ((0, LANES_32), (3, 8), (2, LANES_32 + 9)):
+        agree(products.scatter, matrix, rows, short, room, first, np.ones((width, columns), np.float32))
     narrow, sums = (
         random.integers(128, size=(width, LANES_NARROW), dtype=np.int8),
         np.ones((9, LANES_NARROW), "f"),
@@ -72,7 +76,8 @@ def test_the_products_of_two_rounded_matrices_are_exact(random, height):
     first, second = (
         Quantised(random.integers(-127, 128, (height, n), np.int8), np.ones(n, "f")) for n in (3, 4)
     )
-    np.testing.assert_array_equal(first.products(second), first.values.T.astype(int) @ second.values)
+    for other in (first, second):
+        np.testing.assert_array_equal(first.products(other), first.values.T.astype(int) @ other.values)
 
 
 @given(randoms, widths, st.integers(1, 40))
@@ -85,6 +90,7 @@ def test_the_products_of_rates_are_those_of_dense_matrices(random, width, n):
         (times(x, matrix), x @ matrix),
         (project(texts, matrix, rows), x[rows] @ matrix),
         (mixtures(texts, shares, rows), x[rows].T @ shares),
+        (project_mixtures(texts, shares, rows), x[rows] @ x[rows].T @ shares),
         (all_products(texts, others), x @ y.T),
         (given_products(texts, others, rows, partners), (x @ y.T)[rows, partners]),
     ):

@@ -12,15 +12,15 @@ from scipy.sparse import csr_array, hstack
 from stylo_spark.cores import on_cores
 from stylo_spark.kernels.compiled import F32, I64, U64
 from stylo_spark.kernels.grams import (
-    gram_masks,
     gram_profiles,
+    gram_spreads,
     gram_table,
     gram_windows,
     slots_of,
     symbol_bits,
 )
 from stylo_spark.markers.languages import languages_of
-from stylo_spark.markers.ragged import distinct, starts_of
+from stylo_spark.markers.ragged import starts_of
 from stylo_spark.markers.streams import PASSAGE_TOKENS, Streams
 from stylo_spark.markers.views import (
     BLOCKS,
@@ -95,13 +95,9 @@ class Markers:
         ranked = table.sort_by([("uses_sum", "descending"), ("symbol", "ascending")])["symbol"]
         alphabet = ranked.combine_chunks()[: view.alphabet]
         windows, bounds = _windows(view, alphabet, spelling, units)
-        passages = [
-            distinct(np.concatenate([each[n - 1 :] & mask for n, mask in gram_masks(view.orders)]))
-            for each in np.split(windows, bounds[1:-1])
-        ]
-        keys, spread = np.unique(np.concatenate(passages), return_counts=True)
         # An n-gram of one passage cannot link two texts.
-        order = np.flatnonzero((spread > 1) & (spread <= max(2, view.widest * len(passages))))
+        (keys, spread), passages = gram_spreads(windows, bounds, view.orders), len(bounds) - 1
+        order = np.flatnonzero(spread <= max(2, view.widest * passages))
         order = order[view.masks | ~(_symbols(view, keys[order]) == UNKNOWN).any(axis=1)]
         order = order[np.argsort(-spread[order], kind="stable")][: 2 * size]
         order = order[np.sort(np.unique(slots_of(keys[order], size), return_index=True)[1])][:size]
@@ -112,7 +108,7 @@ class Markers:
         # A stored model must hold no word but those of its markers.
         used = np.isin(np.arange(len(alphabet)) + UNKNOWN + 1, _symbols(view, keys))
         alphabet = pc.if_else(used, alphabet, "")[: np.flatnonzero(np.append(True, used))[-1]]
-        weights = (1 - np.log(spread / len(passages))) ** view.rarity_power
+        weights = (1 - np.log(spread / passages)) ** view.rarity_power
         return cls(view.name, alphabet, keys, weights.astype(np.float32), size)
 
     @cached_property

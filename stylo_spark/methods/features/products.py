@@ -50,10 +50,9 @@ class Quantised:
         """Multiplies each column by each of another matrix, exactly."""
         found = np.zeros((len(self.scales), len(other.scales)))
         for start in range(0, len(self.values), EXACT_TERMS):
-            ours, theirs = (
-                each.values[start : start + EXACT_TERMS].astype(np.float32) for each in (self, other)
-            )
-            found += ours.T @ theirs
+            ours = self.values[terms := slice(start, start + EXACT_TERMS)].astype(np.float32)
+            # NumPy works only half of a matrix's product with its own transpose.
+            found += ours.T @ (ours if other is self else other.values[terms].astype(np.float32))
         return found * self.scales[:, None] * other.scales
 
     @cached_property
@@ -92,12 +91,25 @@ def project(texts: Tally, matrix: F32, rows: Rows | None = None) -> F32:
     return _project(texts, _tiled(matrix, np.float32), rows)[:, : matrix.shape[1]]
 
 
-def mixtures(texts: Tally, shares: np.ndarray, rows: Rows) -> F32:
+def mixtures(texts: Tally, shares: np.ndarray, rows: Rows, onto: F32 | None = None) -> F32:
     """Sums the rates of some texts, once for each column of `shares`. The sums are columns too."""
     tiles, entries = _tiled(shares / texts.totals[rows, None], np.float32), _entries(texts.counts)
-    sums = aligned_zeros((len(tiles), texts.counts.shape[1], LANES_32), np.float32)
-    on_cores(lambda i: kernels.scatter(entries, rows, tiles[i], sums[i]), range(len(tiles)))
-    return _untiled(sums)[:, : shares.shape[1]]
+    sums = np.full((texts.counts.shape[1], shares.shape[1]), 0, np.float32) if onto is None else onto
+    on_cores(
+        lambda i: kernels.scatter(entries, rows, tiles[i], _band(), i * LANES_32, sums), range(len(tiles))
+    )
+    return sums
+
+
+def project_mixtures(texts: Tally, shares: np.ndarray, rows: Rows) -> F32:
+    """Multiplies the rates of some texts by their own `mixtures`, which are never formed."""
+    totals, entries = texts.totals[rows, None], _entries(texts.counts)
+    tiles = _tiled(shares / totals, np.float32)
+    sums, width = aligned_zeros(tiles.shape, np.float32), texts.counts.shape[1]
+    on_cores(
+        lambda i: kernels.round_trip(entries, rows, width, tiles[i], _band(), sums[i]), range(len(tiles))
+    )
+    return np.divide(_untiled(sums)[:, : shares.shape[1]], totals, dtype=np.float32)
 
 
 def all_products(texts: Tally, others: Tally) -> F32:
@@ -145,6 +157,10 @@ def _tiled(matrix: np.ndarray, kind: type[np.number]) -> np.ndarray:
     for tile, start in zip(tiles, range(0, width, lanes), strict=True):
         tile[:, : width - start] = matrix[:, start : start + lanes]
     return tiles
+
+
+def _band() -> F32:
+    return aligned_zeros((kernels.BAND, LANES_32), np.float32)
 
 
 def _untiled(tiles: F32) -> F32:

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
 from stylo_spark.kernels.sums import dense_rows, row_products
-from stylo_spark.methods.features.products import Quantised, mixtures, project, times
+from stylo_spark.methods.features.products import Quantised, mixtures, project, project_mixtures, times
 from stylo_spark.methods.features.tally import Rows, Tally
 
 RANK = 192  # Twice as many gain a third of a point.
@@ -131,7 +131,8 @@ class Variation:
         self._texts, self._rows, self._lent = texts, rows, lent
         self._scale = FLAT_DIRECTIONS * (1 - shrinkage) / shrinkage
         signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(lent), PROBES))
-        self._probed = project(texts, signs / np.float32(np.sqrt(PROBES)), rows)
+        products = project(texts, np.hstack([signs / np.float32(np.sqrt(PROBES)), lent]), rows)
+        self._probed, self._with_lent, self._lent_gram = *np.hsplit(products, [PROBES]), lent.T @ lent
 
     def strongest_axes(self, parts: Parts, most: int = RANK) -> tuple[Quantised, F32]:
         """Gives the axes, by subspace iteration (Halko, Martinsson and Tropp 2011), and D A."""
@@ -140,29 +141,30 @@ class Variation:
         used = np.unique(np.concatenate([np.zeros(0, int), *(part.rows for part, _ in scaled)]))
         rows, places = self._rows[used], [used.searchsorted(part.rows) for part, _ in scaled]
 
-        def spanned(basis: F32) -> F32:
-            """Multiplies Dᵀ by a basis."""
+        def shares_of(basis: F32) -> tuple[F32, F32]:
+            """Gives Dᵀ times a basis, as a mixture of the texts and one of what is lent."""
             *own, rest = np.split(basis, bounds)
             shares = np.zeros((len(rows), basis.shape[1]), np.float32)
             for (part, factor), place, weights in zip(scaled, places, own, strict=True):
                 shares[place] += part.shares(factor * weights)
-            axes = mixtures(self._texts, shares, rows)
-            return axes + self._lent @ rest if len(rest) else axes
+            return shares, rest
 
         def deviations(products: F32, lent: F32) -> F32:
             """Gives D A, from the products of the texts with A, and of what is lent."""
             own = zip(scaled, places, strict=True)
             return np.vstack([*(factor * part.of(products[place]) for (part, factor), place in own), lent])
 
-        n = bounds.max(initial=0) + self._lent.shape[1]
+        n, across = bounds.max(initial=0) + self._lent.shape[1], self._with_lent[used]
         basis = np.random.default_rng(0).standard_normal((n, max(1, min(most, n))), np.float32)
         for _ in range(SUBSPACE_ROUNDS if n else 0):
-            axes = spanned(basis)
-            image = deviations(project(self._texts, axes, rows), self._lent.T @ axes).astype(float)
+            shares, rest = shares_of(basis)
+            products = project_mixtures(self._texts, shares, rows) + across @ rest
+            image = deviations(products, across.T @ shares + self._lent_gram @ rest).astype(float)
             # Its singular vectors lead to the principal axes, each of which can be rounded by its own scale.
             squares, turn = np.linalg.eigh(image.T @ image)
             basis = (image @ (turn / np.sqrt(squares.clip(1e-20 + 1e-12 * squares[-1])))).astype(np.float32)
-        found = Quantised.of(spanned(basis))
+        shares, rest = shares_of(basis)
+        found = Quantised.of(mixtures(self._texts, shares, rows, onto=self._lent @ rest))
         lent = self._lent.T @ found.values * found.scales if self._lent.size else found.scales[None][:0]
         return found, deviations(found.times(self._texts, rows), lent)
 
