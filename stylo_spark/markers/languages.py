@@ -16,6 +16,8 @@ SAMPLED_TOKENS = 300  # at even steps, so that a preface in another language doe
 def languages_of(texts: Streams, known: pa.Array | None = None) -> pa.Array:
     """Gives each text's ISO 639 code, or NULL where it cannot be told. Those that are `known` stay."""
     known = pa.nulls(len(texts.lengths), pa.string()) if known is None else known.cast(pa.string())
+    if not known.null_count:
+        return known
     asked = known.is_null().to_numpy(zero_copy_only=False)
     sizes = np.minimum(texts.lengths[asked], SAMPLED_TOKENS)
     text = np.repeat(np.arange(len(sizes)), sizes)

@@ -9,6 +9,7 @@ import pytest
 import stylo_spark
 from stylo_spark import InputError, Verifier
 from stylo_spark.cli import main
+from stylo_spark.pipelines import verify as pipeline
 from tests import modern
 from tests.corpora import SMALL_SETTINGS, library, prose, rows, write
 
@@ -110,6 +111,24 @@ def test_every_way_to_give_a_case_has_one_answer_whatever_else_is_in_the_batch(r
         capsys, tmp_path / "ames/letter.txt", "--known", tmp_path / "ames", "--reference", reference
     )
     assert "support for the same author" in " ".join(output.out.split()) and "per 1,000 words" in output.out
+
+
+@pytest.mark.parametrize("among", ["a reference", "others"])
+def test_cases_that_workers_share_have_the_same_answers_in_the_same_order(
+    reference, tmp_path, monkeypatch, caplog, among
+):
+    lines = [{"id": n, "pair": [KNOWN[0], prose(WRITERS[n % 3], n, 700 if n else 5)]} for n in range(7)]
+    (cases := tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    others = write(tmp_path / "others", {f"{name}.txt": prose(name, "o") for name in WRITERS[1:]})
+    given = {"reference": reference} | ({"others": others} if among == "others" else {})
+    alone = stylo_spark.verify(cases=cases, **given)
+
+    monkeypatch.setattr(pipeline, "WORTH_WORKERS", 2 * pipeline.CASE_COST)
+    monkeypatch.setattr(pipeline, "WAVE_COST", 3 * pipeline.CASE_COST)
+    with caplog.at_level("INFO", "stylo_spark"):
+        assert stylo_spark.verify(cases=cases, **given) == alone
+    assert sum(message.startswith("verify:") for message in caplog.messages) == 3
+    assert [each.case for each in alone] == list("0123456") and any(each.log10_lr for each in alone)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from stylo_spark.kernels.compiled import F32, F64, I64, Sparse
 from stylo_spark.kernels.ranking import strongest
 from stylo_spark.markers.views import WORDS, Frames
 from stylo_spark.methods.features.grams import Grams, counts_of, vectors_of
-from stylo_spark.methods.features.tally import Features, Rows, Tally
+from stylo_spark.methods.features.tally import Features, Rows
 from stylo_spark.methods.search.pairs import NOBODY, Nearest, sparse
 from stylo_spark.methods.style.model import StyleModel
 from stylo_spark.methods.style.space import Sides
@@ -113,20 +113,18 @@ def habits(
     found: list[tuple[float, Habit]] = []
     for block, view, columns in (each for each in grams.shown if each[1] in (WORDS, Frames.name)):
         whitening, vectors = whitenings[block], sides[vectors_of(block)]
-        centred = (
-            Tally(vectors.counts[:, columns], vectors.totals).rates().toarray() - whitening.centre[columns]
-        )
-        terms = (centred * whitening.pulls(vectors, columns)[::-1]).sum(axis=0) / whitening.norms(
-            vectors
-        ).prod()
+        centred = vectors.counts[:, columns].toarray() / vectors.totals[:, None] - whitening.centre[columns]
+        terms = (centred * whitening.pulls(vectors, columns)[::-1]).sum(axis=0)
+        terms /= whitening.norms(vectors).prod()
         rates = np.vstack([1000 * sides[counts_of(view)].rates().toarray(), usual_rates[view]])
         terms[(terms > 0) != ((rates[:2] - rates[2]).prod(axis=0) > 0)] = 0
         terms[(terms > 0) != (abs(rates[0] - rates[1]) < abs(rates[0] - rates[2]))] = 0
-        markers, order = grams.views[view].names, np.argsort(terms, kind="stable")
-        for j in {*order[: 2 * HABITS_SHOWN].tolist(), *order[-2 * HABITS_SHOWN :].tolist()}:
-            if view == WORDS or " " in markers[j] or not markers[j][:1].isalpha():
+        order = np.argsort(terms, kind="stable")
+        ends = np.union1d(order[: 2 * HABITS_SHOWN], order[-2 * HABITS_SHOWN :])
+        for j, marker in zip(ends, grams.views[view].named(ends), strict=True):
+            if view == WORDS or " " in marker or not marker[:1].isalpha():
                 ours, theirs, usual = rates[:, j].round(2).tolist()
-                habit = Habit(markers[j], view, ours, theirs, usual, grams.is_subject(markers[j], view))
+                habit = Habit(marker, view, ours, theirs, usual, grams.is_subject(marker, view))
                 found.append((float(terms[j]), habit))
     found.sort()
     return (

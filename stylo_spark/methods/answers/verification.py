@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stylo_spark.kernels.compiled import NOBODY, Rows
+from stylo_spark.markers.languages import languages_of
 from stylo_spark.markers.streams import Streams
 from stylo_spark.markers.views import Words
 from stylo_spark.methods.answers.evidence import Habit, habits
@@ -53,15 +54,16 @@ def against_reference(model: StyleModel, texts: Features, side: Rows, tried: Row
 
 def among_others(reference: StyleModel, streams: Streams, side: Rows, tried: Rows) -> Weighing:
     """Does the same where each further side is another writer, with markers chosen from these texts."""
-    lent, n = reference.grams, int(side.max()) + 1
-    grams = Grams.choose(streams, lent.blocks, Words.size, lent.excluded.to_pylist(), lent.punctuation)
-    texts, others = grams.profile(streams), np.arange(FIRST_OTHER, n)
+    lent, n, languages = reference.grams, int(side.max()) + 1, languages_of(streams)
+    options = lent.blocks, Words.size, lent.excluded.to_pylist(), lent.punctuation
+    grams, others = Grams.choose(streams, *options, languages), np.arange(FIRST_OTHER, n)
+    texts, as_lent = grams.profile(streams, None, languages), lent.profile(streams, lent.compared, languages)
     # After the n sides come the texts in `tried`, and then the known side without each.
     own, alone = n + np.arange(len(tried)), tried[:, None] == np.arange(len(side))
     members = np.vstack([np.arange(n)[:, None] == side, alone, (side == KNOWN) & ~alone])
     pairs: list[tuple] = [(QUESTIONED, KNOWN), *((other, KNOWN) for other in others)]
     pairs += [*zip(own, own + len(tried), strict=True), *((QUESTIONED, other) for other in others)]
-    ratios = ratios_among(reference, texts, reference.profile(streams), members, np.array(pairs).T, others)
+    ratios = ratios_among(reference, texts, as_lent, members, np.array(pairs).T, others)
     log10, strangers, true = (
         ratios.log10(),
         1 + np.arange(len(others)),

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -114,8 +115,12 @@ class Markers:
     @cached_property
     def names(self) -> list[str]:
         """The markers that may be shown, written for a person to read."""
+        return self.named(slice(SHOWN_MARKERS))
+
+    def named(self, columns: slice | I64) -> list[str]:
+        """Writes some of the markers."""
         view, alphabet = VIEWS[self.view], ["", MASK, *self.alphabet.to_pylist()]
-        spelled = _symbols(view, self.keys[:SHOWN_MARKERS]).tolist()
+        spelled = _symbols(view, self.keys[columns]).tolist()
         return [view.show([alphabet[symbol] for symbol in symbols if symbol]) for symbols in spelled]
 
     def profile(self, units: Units, sizes: I64, scales: F32) -> tuple[csr_array, csr_array]:
@@ -128,6 +133,14 @@ class Markers:
     @cached_property
     def _lookup(self) -> tuple[U64, np.ndarray, F32]:
         return self.keys.copy(), gram_table(self.keys, self.room), self.weights.copy()
+
+
+class _Batch(NamedTuple):
+    """Some texts that are profiled together."""
+
+    units: Units
+    sizes: I64  # each text's passages
+    words: I64
 
 
 @dataclass
@@ -213,30 +226,34 @@ class Grams:
         passages, sizes = _passages(texts, self.passage_tokens)
         starts = starts_of(sizes)
         firsts = np.unique(starts_of(passages.lengths)[starts] // TOKENS_AT_ONCE, return_index=True)[1]
-        batches = zip(
-            passages.batches(np.append(starts[firsts], sizes.sum())), np.split(sizes, firsts[1:]), strict=True
-        )
-        found = stack(on_cores(lambda batch: self._profile(*batch, families), batches))
+        parts = passages.batches(np.append(starts[firsts], sizes.sum()))
+        batches = on_cores(self._batch, zip(parts, np.split(sizes, firsts[1:]), strict=True))
+        found: Features = {}
+        # Stacking copies, so the blocks take turns.
+        for block in dict.fromkeys(BLOCK_OF[family] for family in families if family in BLOCK_OF):
+            found |= stack(on_cores(partial(self._profile, block, families), batches))
         if LANGUAGES in families:
-            n, codes, words = len(self.languages), languages_of(texts, languages), found[LANGUAGES].totals
-            cells = np.arange(len(words)), pc.index_in(codes, self.languages).fill_null(n).to_numpy()
+            n, words = len(self.languages), np.concatenate([batch.words for batch in batches])
+            spoken = pc.index_in(languages_of(texts, languages), self.languages).fill_null(n).to_numpy()
+            cells = np.arange(len(words)), spoken
             found[LANGUAGES] = Tally(csr_array((words, cells), (len(words), n + 1), np.int32), words)
-        return found
+        return {family: found[family] for family in families}
 
-    def _profile(self, passages: Streams, sizes: I64, families: Sequence[str]) -> Features:
-        units, found = Units.of(passages, self.excluded, self.punctuation), {}
+    def _batch(self, texts: tuple[Streams, I64]) -> _Batch:
+        units, sizes = Units.of(texts[0], self.excluded, self.punctuation), texts[1]
         so_far = np.append(0, np.cumsum(units.is_word[units.stream]))
-        words = np.diff(so_far[units.offsets[np.append(0, np.cumsum(sizes))]]).clip(1)
+        return _Batch(units, sizes, np.diff(so_far[units.offsets[np.append(0, np.cumsum(sizes))]]).clip(1))
+
+    def _profile(self, block: str, families: Sequence[str], batch: _Batch) -> Features:
+        units, sizes, words = batch
         # A long book says more about its author than a short one, but it is one subject and one narrator.
         weights = VECTOR_UNIT * np.rint(np.sqrt(words)).astype(np.int64)
         scales = (weights / sizes).astype(np.float32)
-        for block in dict.fromkeys(BLOCK_OF[family] for family in families if family in BLOCK_OF):
-            views = {view: self.views[view].profile(units, sizes, scales) for view in VIEWS_OF[block]}
-            found[vectors_of(block)] = Tally(hstack([sums for _, sums in views.values()], "csr"), weights)
-            for view in (view for view in views if counts_of(view) in families):
-                found[counts_of(view)] = Tally(views[view][0][:, :SHOWN_MARKERS], words)
-        found[LANGUAGES] = Tally(csr_array((len(words), 1), dtype=np.int32), words)  # `profile` fills it in.
-        return {family: found[family] for family in families}
+        views = {view: self.views[view].profile(units, sizes, scales) for view in VIEWS_OF[block]}
+        found = {vectors_of(block): Tally(hstack([sums for _, sums in views.values()], "csr"), weights)}
+        for view in (view for view in views if counts_of(view) in families):
+            found[counts_of(view)] = Tally(views[view][0][:, :SHOWN_MARKERS], words)
+        return found
 
 
 def _passages(texts: Streams, size: int) -> tuple[Streams, I64]:
