@@ -17,6 +17,8 @@ from stylo_spark.engines.worker import import_for_good
 IDLE_SECONDS = 60  # after which a worker ends, and gives its memory back
 # Workers keep counts and models between tasks, which loky would take for a leak.
 NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# Arrow's own allocator would keep a second store of freed memory.
+ONE_ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
 # Without the second, a stray random.py in the current folder would shadow Python's own.
 WORKER_VARIABLES = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
@@ -29,7 +31,7 @@ def take_pool() -> Any:
     try:
         return _idle.pop()
     except IndexError:
-        return _new_pool(timeout=IDLE_SECONDS, env=WORKER_VARIABLES | NO_LEAK_CHECK)
+        return _new_pool(timeout=IDLE_SECONDS, env=WORKER_VARIABLES | NO_LEAK_CHECK | ONE_ALLOCATOR)
 
 
 def keep_pool(pool: Any) -> None:
@@ -44,7 +46,7 @@ def fork_pool(*modules: str) -> None:
     """
     if sys.platform == "linux" and threading.active_count() == 1 and "loky" not in sys.modules:
         # OpenBLAS's idle threads would spin on cores that the workers need.
-        os.environ.update(NO_LEAK_CHECK, OPENBLAS_THREAD_TIMEOUT="20")
+        os.environ.update(NO_LEAK_CHECK | ONE_ALLOCATOR, OPENBLAS_THREAD_TIMEOUT="20")
         import_for_good(*modules)
         import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
         import_module("stylo_spark.kernels.compiled").start_numba()

@@ -21,7 +21,9 @@ from stylo_spark.shortages import shortages_explained
 # Importing these is most of the time that a new worker takes to start.
 LIBRARIES = ("numba", "pyarrow.compute", "pyarrow.parquet", "pydantic", "scipy.linalg", "scipy.sparse")
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # see mallopt(3)
+# See mallopt(3). With an arena of their own, what the fit's threads freed would serve no later task.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+ALLOCATOR = {M_MMAP_THRESHOLD: 32 * 2**20, M_TRIM_THRESHOLD: 256 * 2**20, M_ARENA_MAX: 1}
 
 Variables = Mapping[str, str | None]  # that replace a worker's own; None removes one
 
@@ -83,7 +85,7 @@ def checked(result: Any) -> Any:
 def _reuse_memory() -> None:
     """glibc would give every freed array back to the system, and a tenth of a job would go on page faults."""
     if platform.libc_ver()[0] == "glibc":
-        for parameter, size in ((M_MMAP_THRESHOLD, 32 * 2**20), (M_TRIM_THRESHOLD, 256 * 2**20)):
+        for parameter, size in ALLOCATOR.items():
             ctypes.CDLL(None).mallopt(parameter, size)
 
 

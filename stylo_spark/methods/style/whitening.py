@@ -14,8 +14,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
+from stylo_spark.kernels.products import BAND
 from stylo_spark.kernels.sums import dense_rows, row_products
-from stylo_spark.methods.features.products import Quantised, mixtures, project, project_mixtures, times
+from stylo_spark.methods.features.products import Quantised, Tiles, mixtures, project, project_mixtures, times
 from stylo_spark.methods.features.tally import Rows, Tally
 
 RANK = 192  # Twice as many gain a third of a point.
@@ -48,13 +49,18 @@ class Whitening:
         """Only centres."""
         return cls.of(centre, Quantised.of(np.zeros((len(centre), 1), np.float32)), np.zeros((1, 1)))
 
-    def damped(self) -> F32:
-        """Gives A M, whose columns are the directions that P damps."""
-        return self.axes.dense() @ self.mixing
+    def times(self, matrix: F32) -> F32:
+        """Multiplies P by a matrix (d, n). The axes are widened a band at a time, which stays in the cache."""
+        bands, found = [slice(low, low + BAND) for low in range(0, len(matrix), BAND)], np.empty_like(matrix)
+        values, mixing = self.axes.values, self.axes.scales[:, None] * self.mixing
+        along = mixing @ (mixing.T @ sum(values[band].astype("f").T @ matrix[band] for band in bands))
+        for band in bands:
+            np.subtract(matrix[band], values[band].astype("f") @ along, out=found[band])
+        return found
 
     def variation(self) -> F32:
-        """Gives Dᵀ again: the same directions, each as long as its deviation."""
-        damped = self.damped()
+        """Gives Dᵀ again: the directions that P damps, each as long as its deviation."""
+        damped = self.axes.dense() @ self.mixing
         return damped / np.sqrt(1 - np.square(damped).sum(axis=0, dtype=float).clip(max=1 - 1e-5), dtype="f")
 
     def coordinates(self, texts: Tally) -> F32:
@@ -166,7 +172,7 @@ class Variation:
         shares, rest = shares_of(basis)
         found = Quantised.of(mixtures(self._texts, shares, rows, onto=self._lent @ rest))
         lent = self._lent.T @ found.values * found.scales if self._lent.size else found.scales[None][:0]
-        return found, deviations(found.times(self._texts, rows), lent)
+        return found, deviations(Tiles([found]).times(self._texts, rows), lent)
 
     def _scaled(self, parts: Parts) -> Parts:
         """Gives each part its factor. Its variance, the sum of all its squares, is Hutchinson's estimate."""

@@ -43,6 +43,7 @@ def test_whitened_products_norms_and_pulls_against_the_inverse(random, rank):
     np.testing.assert_allclose(whitening.norms(texts) ** 2, (pulls * centred).sum(axis=1), atol=1e-5)
     np.testing.assert_allclose(whitening.pulls(texts), pulls, atol=1e-5)
     np.testing.assert_allclose(whitening.pulls(texts, slice(7, 19)), pulls[:, 7:19], atol=1e-5)
+    np.testing.assert_allclose(whitening.times(centred.T.astype(np.float32)), pulls.T, atol=1e-5)
 
 
 def test_a_text_at_the_centre_has_a_length_that_can_divide():
@@ -110,7 +111,7 @@ def test_few_axes_are_the_strongest_eigenvectors(exact_variances, random):
 def test_with_no_variation_nothing_is_damped(case):
     texts = texts_by(np.random.default_rng(0), np.arange(6))[0][np.arange(6) * (case != "the same text")]
     part = Deviations(np.arange(6), np.arange(6) * case.startswith("no two"), np.ones(6))
-    damped = fitted(texts, [(part, 1)], 1 if case == "full shrinkage" else 0.3).damped()
+    damped = fitted(texts, [(part, 1)], 1 if case == "full shrinkage" else 0.3).variation()
     assert len(damped) == WIDTH and not damped.any()
 
 
