@@ -66,7 +66,7 @@ def main(data: Path) -> None:
         )
         model = StoredRun(f"{folder}/out").as_reference("built in").model
     model.space = replace(model.space, modernity=modernity(model), cohort={})
-    save_arrays(str(FOLDER / BUILT_IN), flatten(model, "model"), compression="zstd")
+    save_arrays(str(FOLDER / BUILT_IN), flatten(model, "model"))
     names = sorted({author for _, author, _ in books})
     (FOLDER / BUILT_IN_AUTHORS).write_text("\n".join(names) + "\n", encoding="utf-8")
 

@@ -70,7 +70,7 @@ def main() -> None:
     folder = parser.parse_args().nltk_data
     with (folder / "taggers/averaged_perceptron_tagger/averaged_perceptron_tagger.pickle").open("rb") as file:
         model = as_arrays(*PlainData(file).load())
-    save_arrays(str(TARGET), model, compression="zstd")
+    save_arrays(str(TARGET), model)
     lemmas = adverb_lemmas(folder / "corpora" / "wordnet")
     TARGET.with_name("adverb_lemmas.json").write_text(json.dumps(lemmas, indent=1) + "\n", "ascii")
     print(f"{TARGET}: {len(model['features']):,} features, {TARGET.stat().st_size:,} bytes")

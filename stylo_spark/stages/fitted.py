@@ -50,7 +50,7 @@ class Fitted:
         for fold, model in zip(self.folds, models, strict=True):
             parts[f"space-{fold}"] = flatten(replace(model.space, cohort={}), "model")
             parts[f"calibration-{fold}"] = flatten(model.calibrations, "model")
-        on_cores(lambda name: save_arrays(self.url(name), parts[name], compression="zstd"), parts)
+        on_cores(lambda name: save_arrays(self.url(name), parts[name]), parts)
 
     def save_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Stores the commonest words."""

@@ -17,9 +17,7 @@ CHECKSUMS = b"crc32"  # in the schema's metadata, by column. Release 0.1.0 wrote
 BATCHED = b"batched"  # there too: the checksums are in each batch's metadata
 
 
-def save_arrays(
-    url: str, arrays: Mapping[str, Any], compression: str | None = "lz4", durable: bool = True
-) -> None:
+def save_arrays(url: str, arrays: Mapping[str, Any], durable: bool = True) -> None:
     """Writes named arrays as one Arrow file."""
     fields, columns = [], []
     for name, array in arrays.items():
@@ -28,8 +26,8 @@ def save_arrays(
         shape = None if isinstance(array, pa.Array) else {"shape": " ".join(map(str, array.shape))}
         fields.append(pa.field(name, columns[-1].type, metadata=shape))
     batch, sink = pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields)), pa.BufferOutputStream()
-    # What need not outlive the run needs no checksum.
-    schema = _signed(batch) if durable else batch.schema
+    # What need not outlive the run needs no checksum, and had better be quick than small.
+    schema, compression = (_signed(batch), "zstd") if durable else (batch.schema, "lz4")
     options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False, allow_64bit=True)
     with pa.ipc.new_file(sink, schema, options=options) as writer:
         writer.write_batch(batch)

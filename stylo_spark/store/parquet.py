@@ -13,7 +13,7 @@ from stylo_spark.errors import Damaged
 from stylo_spark.store import files
 from stylo_spark.store.checksums import reading
 from stylo_spark.store.manifest import table_path
-from stylo_spark.store.tables import ADDED_IN, SCHEMAS, TEXT
+from stylo_spark.store.tables import ADDED_IN, REAL, SCHEMAS, TEXT
 from stylo_spark.store.threads import side_by_side
 
 PART = re.compile(r"part-(\d+)\.parquet")
@@ -38,9 +38,9 @@ class TableWriter:
             raise ValueError(f"parts are numbered from 0, not {part}")
         sink, table = pa.BufferOutputStream(), _conform(name, rows)
         # Without the Arrow schema in the file, dictionary columns read back as plain strings.
-        with pq.ParquetWriter(
-            sink, table.schema, store_schema=False, compression="snappy", write_page_checksum=True
-        ) as writer:
+        options = {"store_schema": False, "compression": "zstd", "write_page_checksum": True}
+        repeating = [field.name for field in table.schema if field.type != REAL]
+        with pq.ParquetWriter(sink, table.schema, use_dictionary=repeating, **options) as writer:
             writer.write_table(table)
             writer.add_key_value_metadata({SEAL: UNSEALED})
         data = bytearray(sink.getvalue())

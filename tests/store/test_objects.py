@@ -52,11 +52,11 @@ wholes = st.builds(
 
 
 @settings(max_examples=30)
-@given(wholes, st.sampled_from([None, "zstd"]))
-def test_an_object_comes_back_from_a_file_as_it_was(tmp_path_factory, whole, compression):
+@given(wholes, st.booleans())
+def test_an_object_comes_back_from_a_file_as_it_was(tmp_path_factory, whole, durable):
     url = str(tmp_path_factory.mktemp("objects") / "whole.arrow")
     neighbour = flatten({"other": whole.part}, "model2.parts")
-    save_arrays(url, flatten(whole, "model") | neighbour, compression=compression)
+    save_arrays(url, flatten(whole, "model") | neighbour, durable)
     found = restore(Whole, load_arrays(url), "model")
     for name in ("flag", "count", "share", "title", "options"):
         assert repr(getattr(found, name)) == repr(getattr(whole, name))

@@ -293,7 +293,7 @@ def _write(search: Search, name: str, part: int, queries: Rows, lists: Lists) ->
     stored: Arrays = {"queries": queries, "folds": catalog.fold[queries]}
     for i, nearest in enumerate(lists):
         stored |= {f"distances-{i}": nearest.distances, f"numbers-{i}": nearest.numbers.astype(np.int32)}
-    save_arrays(_lists_url(search.folder, part), stored, compression="zstd")
+    save_arrays(_lists_url(search.folder, part), stored)
 
     about = {"method": np.zeros(len(queries), np.int32), "doc_id": queries}
     nearest = lists[0].merged(lists[1], search.top)

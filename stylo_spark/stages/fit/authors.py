@@ -186,4 +186,4 @@ def _store(
         return
     sides = {str(fold): fitted.style(fold).space.sides(sums) for fold in fitted.folds}
     placed = {path: array for fold, each in sides.items() for path, array in flatten(each, fold).items()}
-    save_arrays(owned.authors.url(bucket), pack(sums) | placed, compression="zstd")
+    save_arrays(owned.authors.url(bucket), pack(sums) | placed)

@@ -42,7 +42,7 @@ def _profile(shared: Broadcast[Catalog], task: Rows) -> np.ndarray:
             features |= fitted.grams().profile(streams, [vectors_of(WORDS)])
             vectors, spaces = features[vectors_of(WORDS)], (fitted.style(fold).space for fold in fitted.folds)
             vectors.norms = np.column_stack([space.whitenings[WORDS].norms(vectors) for space in spaces])
-        save_arrays(catalog.profile_url(shard), pack(features), compression="zstd")
+        save_arrays(catalog.profile_url(shard), pack(features))
         moments.append(rate_moments(features[TOKENS][catalog.row[numbers[~catalog.repeat[numbers]]]]))
     return np.sum(moments, axis=0)
 

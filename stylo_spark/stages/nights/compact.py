@@ -61,4 +61,4 @@ def _merge_profiles(fitted: Fitted, shard: str, pieces: list[Piece]) -> None:
         blocks = [take(unpack(load_arrays(fitted.profile_url(old))), rows) for old, rows in pieces]
     except Damaged:
         return  # A shard that no method used has no profile. The next run makes this one.
-    save_arrays(fitted.profile_url(shard), pack(stack(blocks)), compression="zstd")
+    save_arrays(fitted.profile_url(shard), pack(stack(blocks)))
