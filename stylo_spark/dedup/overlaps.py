@@ -1,7 +1,6 @@
 """Copies and shared passages, from sampled shingles, at a cost that grows with the text, not its pairs."""
 
 from collections.abc import Iterable
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +18,8 @@ WINDOW = 3
 MOST_PARTNERS = 32  # of one text that are examined for hidden copies
 MOST_REPEATS = 16  # of one shingle in one text that are followed
 FEWEST_SHINGLES = 3  # in a shared run of words
-LONGEST_GAP = (
-    8 * SPARSE_SAMPLE
-)  # words without a common shingle that end a run; a true copy seldom has such a gap
+LONGEST_GAP = 8 * SPARSE_SAMPLE  # words without a common shingle that end a run, as a true copy seldom has
+GAP_SHARE = 0.5  # of the shorter of two ranges: the longest gap over which they are joined
 # A run needs this share of the shingles that an exact copy would have. Editions keep more; chance, less.
 LEAST_DENSITY = 0.45
 LOOSE_WORDS = 200  # A shorter passage must match word for word, or a few stock phrases would pass for one.
@@ -183,10 +181,13 @@ def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: Leak
     `passages` holds the rows of these `texts`, and of those that they share with.
     """
     copy_share, passages = settings.copy_share, passages[np.lexsort(passages.T[::-1])]
-    keys = passages[:, 0] << 32 | passages[:, 1]
+    keys, firsts = np.unique(passages[:, 0] << 32 | passages[:, 1], return_index=True)
+    bounds, starts = np.append(firsts, len(passages)), passages[firsts, 2]
+    stops = np.maximum.reduceat(passages[:, 3], firsts)
+    lengths = np.add.reduceat(passages[:, 3] - passages[:, 2], firsts)
 
     def shared(text: int, other: int) -> list[tuple[int, int]]:
-        low, high = np.searchsorted(keys, [text << 32 | other, text << 32 | other + 1])
+        low, high = bounds[keys.searchsorted([text << 32 | other, text << 32 | other + 1])]
         return [(start, stop) for start, stop in passages[low:high, 2:].tolist()]
 
     def size(ranges: list[tuple[int, int]]) -> int:
@@ -194,15 +195,18 @@ def hidden_copies(passages: np.ndarray, texts: Rows, words: Rows, settings: Leak
 
     copies = []
     for text in texts.tolist():
-        low, high = np.searchsorted(keys, [text << 32, text + 1 << 32])
-        others = np.unique(passages[low:high, 1]).tolist()[:MOST_PARTNERS]
-        # Few of a text's partners share anything with each other, so those are picked out together.
-        pairs = np.array(others, np.int64) << 32 | np.array(others, np.int64)[:, None]
-        for other, linked in zip(
-            others, keys.searchsorted(pairs + 1) > keys.searchsorted(pairs), strict=True
-        ):
+        own = np.arange(*keys.searchsorted([text << 32, text + 1 << 32]))[:MOST_PARTNERS]
+        others = keys[own] & 0xFFFFFFFF
+        # A column for each third text, and a row for what it shares with each partner, and then with this.
+        pairs = others << 32 | np.append(others, text)[:, None]
+        places = keys.searchsorted(pairs).clip(max=len(keys) - 1)
+        known, low, high = keys[places] == pairs, starts[places], stops[places]
+        linked = known[:-1] & (~known[-1] | (low[:-1] < high[-1]) & (low[-1] < high[:-1]))
+        # Most partners would fall short even with every third in which they meet.
+        enough = (1 + GAP_SHARE) * (lengths[own] + linked @ lengths[own]) >= copy_share * words[text]
+        for other, thirds in zip(others[enough].tolist(), linked[enough], strict=True):
             ranges = shared(text, other)
-            for third in compress(others, linked):
+            for third in others[thirds].tolist():
                 ours, theirs = shared(third, text), shared(third, other)
                 if size(ours + theirs) - size(theirs) <= (1 - copy_share) * size(ours):
                     ranges += shared(text, third)
@@ -229,10 +233,12 @@ def merged_ranges(ranges: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
     """Sorts the ranges, and joins those that overlap or whose gap is short beside them both."""
     merged: list[tuple[int, int]] = []
     for start, stop in sorted(ranges):
-        if merged and start - merged[-1][1] <= min(LONGEST_GAP, size_of(merged[-1:]) / 2, (stop - start) / 2):
-            merged[-1] = (merged[-1][0], max(merged[-1][1], stop))
-        else:
-            merged.append((start, stop))
+        if merged and (gap := start - merged[-1][1]) <= LONGEST_GAP:
+            first, end = merged[-1]
+            if gap <= GAP_SHARE * (end - first) and gap <= GAP_SHARE * (stop - start):
+                merged[-1] = first, stop if stop > end else end
+                continue
+        merged.append((start, stop))
     return tuple(merged)
 
 

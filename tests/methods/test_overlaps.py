@@ -2,15 +2,19 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stylo_spark.dedup.overlaps import (
     LONGEST_GAP,
     WINDOW,
+    hidden_copies,
     links,
     merged_ranges,
     occurrences,
     overlaps,
     ranges_by_text,
+    size_of,
     with_hidden_copies,
 )
 from stylo_spark.dedup.works import join_works
@@ -20,6 +24,7 @@ from stylo_spark.markers.lexicon import Lexicon
 from stylo_spark.methods.search.pairs import NOBODY
 from stylo_spark.settings import LeakSettings
 from tests.corpora import prose
+from tests.kernels.inputs import randoms
 
 
 def words(seed, n):
@@ -86,6 +91,34 @@ def test_a_licence_in_every_text_costs_links_in_proportion_to_the_texts(seed):
     assert len(made) < len(texts) * (WINDOW + 1) * 500 / SAMPLE * 1.6
     assert set(result.passages[:, 0]) == set(range(201))
     assert result.copies.tolist() == [[50, 200]]
+
+
+@given(randoms, st.sampled_from([0.5, 0.8, 1]))
+def test_hidden_copies_are_those_that_trying_every_partner_finds(random, share):
+    pairs, starts = (
+        random.permuted(np.tile(np.arange(6), (25, 1)), axis=1)[:, :2],
+        random.integers(90, size=25),
+    )
+    rows = np.column_stack([pairs, starts, (starts + random.integers(1, 60, 25)).clip(max=100)])
+    rows = np.vstack([rows, rows[3:, [1, 0, 2, 3]]])
+
+    def ranges(text, other):
+        return [(start, stop) for *pair, start, stop in rows.tolist() if pair == [text, other]]
+
+    def size(some):
+        return size_of(merged_ranges(some))
+
+    expected = set()
+    for text, other in rows[:, :2].tolist():
+        found = ranges(text, other)
+        for third in range(6):
+            ours, theirs = ranges(third, text), ranges(third, other)
+            if theirs and size(ours + theirs) - size(theirs) <= (1 - share) * size(ours):
+                found += ranges(text, third)
+        if size(found) >= share * 100:
+            expected.add((min(text, other), max(text, other)))
+    copies = hidden_copies(rows, np.arange(6), np.full(6, 100), LeakSettings(copy_share=share))
+    assert set(map(tuple, copies.tolist())) == expected
 
 
 def test_unrelated_and_tiny_texts_share_nothing():

@@ -50,7 +50,7 @@ class Whitening:
         return cls.of(centre, Quantised.of(np.zeros((len(centre), 1), np.float32)), np.zeros((1, 1)))
 
     def times(self, matrix: F32) -> F32:
-        """Multiplies P by a matrix (d, n). The axes are widened a band at a time, which stays in the cache."""
+        """Multiplies P by a matrix (d, n). The axes are widened a band at a time, to stay in the cache."""
         bands, found = [slice(low, low + BAND) for low in range(0, len(matrix), BAND)], np.empty_like(matrix)
         values, mixing = self.axes.values, self.axes.scales[:, None] * self.mixing
         along = mixing @ (mixing.T @ sum(values[band].astype("f").T @ matrix[band] for band in bands))
