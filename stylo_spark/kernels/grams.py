@@ -150,10 +150,10 @@ def gram_table(kept: U64, size: int) -> np.ndarray:
 
 def gram_profiles(
     windows: U64, bounds: I64, sizes: I64, orders: Orders, markers: tuple[U64, np.ndarray, F32], scales: F32
-) -> tuple[csr_array, I32]:
+) -> tuple[csr_array, np.ndarray]:
     """Counts each text's kept n-grams, and sums its passages' unit vectors. Text i is sizes[i] passages.
 
-    A passage's entry is the root of its count times the marker's weight. Sums are scaled and rounded.
+    A passage's entry is the root of its count times the marker's weight. Sums are scaled to 16 bits.
 
     Reference:
         kept, _, weights = markers
@@ -169,7 +169,8 @@ def gram_profiles(
     width, masks = len(markers[0]), np.array([mask for _, mask in gram_masks(orders)])
     firsts = np.append(0, np.cumsum(sizes))
     room = int(np.minimum(np.diff(bounds[firsts]) * len(masks), width).sum()) + 1
-    starts, (columns, counts, sums) = np.zeros(len(firsts), np.int32), np.empty((3, room), np.int32)
+    starts, (columns, counts) = np.zeros(len(firsts), np.int32), np.empty((2, room), np.int32)
+    sums = np.empty(room, np.int16)
     tallies = tuple(np.zeros(width + 1, kind) for kind in (np.int32,) * 3 + (np.float32,) * 2)
     texts, met = (windows, bounds, firsts, scales), np.zeros(width // 64 + 1, U)
     _profile(texts, orders[0], masks, markers, tallies, met, (starts, columns, counts, sums))

@@ -61,6 +61,13 @@ def plain_grams(pairs, unmasked):
     return found
 
 
+def test_the_largest_entry_of_a_vector_does_not_wrap():
+    grams = chosen("ebb flow", "ebb flow")
+    for words in (MOST_PASSAGES * 1200 + 199, 500_000):
+        vectors = grams.profile(streams("ebb " * words))[vectors_of("words")]
+        assert vectors.rates().toarray().max() == 1 and vectors.totals[0] > 0.7 * 2**15
+
+
 def written(pairs):
     return "".join(chain(*pairs))
 

@@ -41,7 +41,9 @@ from stylo_spark.methods.features.tally import Features, Tally, stack, with_valu
 MOST_PASSAGES = 32
 USUAL_LENGTHS, SHORTEST_PASSAGE = 3, 400  # A passage is so many times the median text, in tokens.
 SHOWN_MARKERS = 3000  # of each view: the most widespread, whose rates a reader can check
-VECTOR_UNIT = 128  # Vectors are kept as integers, so that their sums are exact. An entry is about 40.
+# Vectors are kept as integers, so that their sums are exact. An entry is about 40, and at most this times the
+# root of the words in MOST_PASSAGES, which fits in 16 bits.
+VECTOR_UNIT = 128
 TOKENS_AT_ONCE, TOKENS_FOR_CHOOSING = 400_000, 2_000_000
 # Half as many markers cost a point among 3,000 posts, and gain one among 70 essays.
 GROWTH_POWER, MOST_GROWTH = 0.3, 1.5
