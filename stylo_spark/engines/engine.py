@@ -101,8 +101,9 @@ class Engine(ABC):
             return []
         self._release_unused()
         steps = [steps[0], *(partial(_on_pieces, step) for step in steps[1:])]
+        last = partial(with_cores, self._machine_cores if buckets == 1 else 1, partial(_on_bucket, finish))
         with stage(name, len(items) + buckets * len(steps)) as advance:
-            return self._shuffle(items, steps, partial(_on_bucket, finish), buckets, advance)
+            return self._shuffle(items, steps, last, buckets, advance)
 
     def map_rows(
         self, name: str, function: Callable[[Iterator[pa.RecordBatch]], Output], frame: Any

@@ -9,6 +9,8 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -31,7 +33,9 @@ def take_pool() -> Any:
     try:
         return _idle.pop()
     except IndexError:
-        return _new_pool(timeout=IDLE_SECONDS, env=WORKER_VARIABLES | NO_LEAK_CHECK | ONE_ALLOCATOR)
+        # Left to its first task, each worker would import these while the others waited.
+        stages = [name for name in list(sys.modules) if name.startswith("stylo_spark.stages")]
+        return _new_pool(stages, timeout=IDLE_SECONDS, env=WORKER_VARIABLES | NO_LEAK_CHECK | ONE_ALLOCATOR)
 
 
 def keep_pool(pool: Any) -> None:
@@ -47,21 +51,26 @@ def fork_pool(*modules: str) -> None:
     if sys.platform == "linux" and threading.active_count() == 1 and "loky" not in sys.modules:
         # OpenBLAS's idle threads would spin on cores that the workers need.
         os.environ.update(NO_LEAK_CHECK | ONE_ALLOCATOR, OPENBLAS_THREAD_TIMEOUT="20")
-        import_for_good(*modules)
-        import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
-        import_module("stylo_spark.kernels.compiled").start_numba()
-        gc.freeze()
-        keep_pool(pool := _new_pool(context=multiprocessing.get_context("fork")))
-        pool.submit(int)
+        _load(modules)
+        keep_pool(_new_pool((), context=multiprocessing.get_context("fork")))
 
 
-def _new_pool(**options: Any) -> Any:
+def _load(modules: Sequence[str]) -> None:
+    import_for_good(*modules)
+    import_module("pyarrow").array([])  # Its first array imports pandas, where that is installed.
+    import_module("stylo_spark.kernels.compiled").start_numba()
+    gc.freeze()
+
+
+def _new_pool(modules: Sequence[str], **options: Any) -> Any:
     import loky
 
-    return loky.ProcessPoolExecutor(loky.cpu_count(), initializer=_start_worker, **options)
+    pool = loky.ProcessPoolExecutor(loky.cpu_count(), initializer=partial(_start_worker, modules), **options)
+    pool.submit(int)  # This starts the workers.
+    return pool
 
 
-def _start_worker() -> None:
+def _start_worker(modules: Sequence[str]) -> None:
     """A worker leaves Ctrl-C to the driver, and ends if the driver is killed."""
 
     def watch(driver: int) -> None:
@@ -72,3 +81,5 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+    if modules:
+        _load(modules)

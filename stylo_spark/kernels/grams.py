@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, I32, I64, U64, U, compiled
+from stylo_spark.kernels.sums import cut_to
 from stylo_spark.kernels.tokens import GOLDEN
 from stylo_spark.kernels.vectors import lowest_bit
 
@@ -169,13 +170,13 @@ def gram_profiles(
     width, masks = len(markers[0]), np.array([mask for _, mask in gram_masks(orders)])
     firsts = np.append(0, np.cumsum(sizes))
     room = int(np.minimum(np.diff(bounds[firsts]) * len(masks), width).sum()) + 1
-    starts, (columns, counts) = np.zeros(len(firsts), np.int32), np.empty((2, room), np.int32)
-    sums = np.empty(room, np.int16)
+    starts = np.zeros(len(firsts), np.int32)
+    columns, counts, sums = (np.empty(room, kind) for kind in (np.int32, np.int32, np.int16))
     tallies = tuple(np.zeros(width + 1, kind) for kind in (np.int32,) * 3 + (np.float32,) * 2)
     texts, met = (windows, bounds, firsts, scales), np.zeros(width // 64 + 1, U)
     _profile(texts, orders[0], masks, markers, tallies, met, (starts, columns, counts, sums))
-    used = starts[-1]
-    return csr_array((counts[:used], columns[:used], starts), (len(sizes), width)), sums[:used]
+    cut_to(starts[-1], columns, counts, sums)
+    return csr_array((counts, columns, starts), (len(sizes), width)), sums
 
 
 @compiled

@@ -17,6 +17,13 @@ def empty_tally(tally: np.ndarray, used: np.uint64, columns: I32, counts: np.nda
     return used
 
 
+def cut_to(size: int, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Shortens arrays that have no views, in place. SciPy would copy a short slice of a long one."""
+    for array in arrays:
+        array.resize(size, refcheck=False)
+    return arrays
+
+
 def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> csr_array:
     """Sums the rows of each group, and leaves out those of group -1. A sum's columns are in order.
 
@@ -31,7 +38,7 @@ def sum_rows(matrix: csr_array, groups: NDArray[np.integer], n_groups: int) -> c
     starts = np.zeros(n_groups + 1, np.int32 if room < 2**31 else np.int64)
     rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
     _sum(rows, order, bounds, np.zeros(width, np.int64), starts, columns, counts)
-    return csr_array((counts[: starts[-1]], columns[: starts[-1]], starts), shape=(n_groups, width))
+    return csr_array((*cut_to(starts[-1], counts, columns), starts), shape=(n_groups, width))
 
 
 @compiled

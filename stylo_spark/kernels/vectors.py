@@ -5,7 +5,7 @@ LLVM does not keep a plain loop's sums in registers: even unrolled, it takes 1.2
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -13,8 +13,8 @@ from numba.extending import intrinsic
 LANES_32, LANES_64 = 64, 32
 # Bytes and halves must be widened before they are multiplied, and a wider tile of them hides the wait.
 LANES_NARROW = 128
-# The sums of so many rows by so many columns fill twelve of AVX2's sixteen registers.
-BLOCK_ROWS, BLOCK_LANES = 6, 16
+# The sums of so many rows by so many columns fill three quarters of the registers. They change no result.
+BLOCK_ROWS, BLOCK_LANES = 6, 64 if binding.get_host_cpu_features().get("avx512f") else 16
 
 _intrinsic: Any = intrinsic  # It supplies a function's first argument, which mypy cannot know.
 

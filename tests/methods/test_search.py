@@ -17,7 +17,7 @@ def problem(seed, n, m, overlap, jitter=1.0):
         rng.random((n, 9)) * (rng.random((n, 9)) < 0.6) * (1 if overlap else rng.choice([-1, 1], (n, 9)))
     )
     values = (1 + jitter * rng.random((m, 9))) * (rng.random((m, 9)) < (0.6 if jitter == 1 else 2))
-    queries = Queries(csr_array(weights), rng.random(n), rng.random(n), overlap, dense=bool(seed % 2))
+    queries = Queries(csr_array(weights), rng.random(n), rng.random(n), overlap)
     targets = Targets(csr_array(values), jitter * rng.random(m), 1 + jitter * rng.random(m))
     terms = (np.minimum if overlap else np.multiply)(weights[:, None], values[None]).sum(axis=2)
     expected = queries.offsets[:, None] + targets.offsets - targets.scales * (terms - queries.shifts[:, None])

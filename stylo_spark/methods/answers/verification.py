@@ -57,7 +57,7 @@ def among_others(reference: StyleModel, streams: Streams, side: Rows, tried: Row
     lent, n, languages = reference.grams, int(side.max()) + 1, languages_of(streams)
     options = lent.blocks, Words.size, lent.excluded.to_pylist(), lent.punctuation
     grams, others = Grams.choose(streams, *options, languages), np.arange(FIRST_OTHER, n)
-    texts, as_lent = grams.profile(streams, None, languages), lent.profile(streams, lent.compared, languages)
+    texts, as_lent = grams.profile(streams, None, languages), reference.profile(streams, languages)
     # After the n sides come the texts in `tried`, and then the known side without each.
     own, alone = n + np.arange(len(tried)), tried[:, None] == np.arange(len(side))
     members = np.vstack([np.arange(n)[:, None] == side, alone, (side == KNOWN) & ~alone])

@@ -115,7 +115,7 @@ class CosineDelta(_Delta):
         unit -= self._centre
         unit *= inverse[:, None]
         shifts = (scaled @ self._centre - (self._centre**2).sum()) * inverse
-        return Queries(every_column(unit), np.ones(len(unit)), shifts, dense=True)
+        return Queries(every_column(unit), np.ones(len(unit)), shifts)
 
     def targets(self, texts: Features, fold: int = 0) -> Targets:
         scaled = self._scaled(texts)

@@ -49,7 +49,7 @@ class _Kld(OneClassMethod):
     def queries(self, texts: Features, fold: int = 0) -> Queries:
         rates = self._rates(texts)
         offsets = row_sums(rates, rates.data * np.log2(rates.data / self._prior[rates.indices]))
-        return Queries(rates, offsets, np.zeros(len(offsets)), dense=self._smooth_query)
+        return Queries(rates, offsets, np.zeros(len(offsets)))
 
     def targets(self, texts: Features, fold: int = 0) -> Targets:
         tally = texts[self._family]

@@ -30,7 +30,7 @@ class Whitened(Method):
         whitening, vectors = self.models.fitted.style(fold).space.whitenings[WORDS], texts[WORD_VECTORS]
         pulls = whitening.pulls(vectors) / whitening.norms(vectors)[:, None]
         shifts = (pulls * whitening.centre).sum(axis=1)
-        return Queries(every_column(pulls), np.ones(len(pulls)), shifts, dense=True)
+        return Queries(every_column(pulls), np.ones(len(pulls)), shifts)
 
     def targets(self, texts: Features, fold: int) -> Targets:
         vectors = texts[WORD_VECTORS]

@@ -69,7 +69,7 @@ class Tiles:
     """Some rounded matrices side by side, laid out for the kernel."""
 
     def __init__(self, parts: Sequence[Quantised]) -> None:
-        self._tiles = _tiled(np.hstack([part.values for part in parts]), np.int8)
+        self._tiles = _tiled(np.int8, *(part.values for part in parts))
         self._scales = np.hstack([part.scales for part in parts])
 
     def times(self, texts: Tally, rows: Rows | None = None) -> F32:
@@ -79,7 +79,7 @@ class Tiles:
 
 def times(rows: np.ndarray, matrix: np.ndarray) -> F32:
     """Multiplies dense rows by a matrix, in float32."""
-    tiles = _tiled(matrix, np.float32)
+    tiles = _tiled(np.float32, matrix)
     product = np.zeros((len(rows), len(tiles) * LANES_32), np.float32)
     if len(matrix):
         kernels.multiply_dense(np.ascontiguousarray(rows, np.float32), tiles, product)
@@ -88,12 +88,12 @@ def times(rows: np.ndarray, matrix: np.ndarray) -> F32:
 
 def project(texts: Tally, matrix: F32, rows: Rows | None = None) -> F32:
     """Multiplies the rates of some texts, by default all, by a dense matrix."""
-    return _project(texts, _tiled(matrix, np.float32), rows)[:, : matrix.shape[1]]
+    return _project(texts, _tiled(np.float32, matrix), rows)[:, : matrix.shape[1]]
 
 
 def mixtures(texts: Tally, shares: np.ndarray, rows: Rows, onto: F32 | None = None) -> F32:
     """Sums the rates of some texts, once for each column of `shares`. The sums are columns too."""
-    tiles, entries = _tiled(shares / texts.totals[rows, None], np.float32), _entries(texts.counts)
+    tiles, entries = _tiled(np.float32, shares / texts.totals[rows, None]), _entries(texts.counts)
     sums = np.full((texts.counts.shape[1], shares.shape[1]), 0, np.float32) if onto is None else onto
     on_cores(
         lambda i: kernels.scatter(entries, rows, tiles[i], _band(), i * LANES_32, sums), range(len(tiles))
@@ -104,7 +104,7 @@ def mixtures(texts: Tally, shares: np.ndarray, rows: Rows, onto: F32 | None = No
 def project_mixtures(texts: Tally, shares: np.ndarray, rows: Rows) -> F32:
     """Multiplies the rates of some texts by their own `mixtures`, which are never formed."""
     totals, entries = texts.totals[rows, None], _entries(texts.counts)
-    tiles = _tiled(shares / totals, np.float32)
+    tiles = _tiled(np.float32, shares / totals)
     sums, width = aligned_zeros(tiles.shape, np.float32), texts.counts.shape[1]
     on_cores(
         lambda i: kernels.round_trip(entries, rows, width, tiles[i], _band(), sums[i]), range(len(tiles))
@@ -150,12 +150,16 @@ def _project(texts: Tally, tiles: np.ndarray, rows: Rows | None) -> F32:
     return np.divide(_untiled(sums), texts.totals[rows, None], dtype=np.float32)
 
 
-def _tiled(matrix: np.ndarray, kind: type[np.number]) -> np.ndarray:
-    """Cuts a matrix into the kernels' tiles, and fills the last out with zeros."""
-    (height, width), lanes = matrix.shape, LANES_32 if kind is np.float32 else LANES_NARROW
-    tiles = aligned_zeros((-(-width // lanes), height, lanes), kind)
-    for tile, start in zip(tiles, range(0, width, lanes), strict=True):
-        tile[:, : width - start] = matrix[:, start : start + lanes]
+def _tiled(kind: type[np.number], *matrices: np.ndarray) -> np.ndarray:
+    """Cuts matrices that stand side by side into the kernels' tiles, and fills the last out with zeros."""
+    lanes, first = LANES_32 if kind is np.float32 else LANES_NARROW, 0
+    count = -(-sum(each.shape[1] for each in matrices) // lanes)
+    tiles = aligned_zeros((count, len(matrices[0]), lanes), kind)
+    for matrix in matrices:
+        for tile, start in zip(tiles, range(-first, matrix.shape[1], lanes), strict=False):
+            part = matrix[:, max(start, 0) : max(start + lanes, 0)]
+            tile[:, max(-start, 0) :][:, : part.shape[1]] = part
+        first += matrix.shape[1]
     return tiles
 
 

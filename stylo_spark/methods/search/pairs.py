@@ -23,7 +23,6 @@ class Queries:
     offsets: F64
     shifts: F64
     overlap: bool = False
-    dense: bool = False  # every weight is stored, whatever the text
 
     def __len__(self) -> int:
         return len(self.offsets)

@@ -35,6 +35,7 @@ from stylo_spark.methods.style.outcomes import Outcomes
 from stylo_spark.methods.style.space import Pairs
 
 MAD_TO_DEVIATION = 1.4826
+CURVATURE_TRIALS = 20_000
 
 
 class Spread(NamedTuple):
@@ -46,16 +47,16 @@ class Spread(NamedTuple):
     hubness: list[float]  # of a usual text
 
     @classmethod
-    def of(cls, pairs: Pairs, true: Pairs) -> "Spread | None":
-        """Measures it on a list of strangers' pairs, if there are any, and one of true pairs."""
-        if not (cosines := pairs.cosines).size:
+    def of(cls, pairs: Pairs, strangers: np.ndarray, true: np.ndarray) -> "Spread | None":
+        """Measures it on a table of pairs, of which some are marked as strangers' and some as true."""
+        if not (cosines := np.array([each[strangers] for each in pairs.cosines])).size:
             return None
         medians = np.median(cosines, axis=1)
         deviations = MAD_TO_DEVIATION * np.median(abs(cosines - medians[:, None]), axis=1)
-        drifts = np.quantile(pairs.drifts, USUAL_DRIFT, axis=1)
-        if true.drifts.size:
-            drifts = np.maximum(drifts, np.median(true.drifts, axis=1))
-        hubness = np.median(pairs.questioned.hubness, axis=1)
+        drifts = np.array([np.quantile(each[strangers], USUAL_DRIFT) for each in pairs.drifts])
+        if true.any():
+            drifts = np.maximum(drifts, np.median(pairs.drifts[:, true], axis=1))
+        hubness = np.median(pairs.questioned.hubness[..., 0].repeat(strangers.sum(axis=1), axis=1), axis=1)
         return cls(*np.array([medians, deviations.clip(0.01), drifts.clip(0.01), hubness]).tolist())
 
     @classmethod
@@ -169,6 +170,7 @@ class Calibration(BaseModel):
         precision = (self.weights.doubts() * (LENT_DOUBT if self.works else 1)) ** -2.0
 
         signs, mass = np.where(trials.same, -1, 1).astype(np.float32), mass.astype(np.float32)
+        lots = np.random.default_rng(0).random(len(mass), np.float32)
 
         @lru_cache(1)
         def loss(values: tuple[float, ...]) -> tuple[float, F64, F64]:
@@ -176,9 +178,12 @@ class Calibration(BaseModel):
             logs, slopes = _forward(terms, self.weights.replaced(np.array(values)), gradient=True)
             against, moved = signs * (logs + float(logit(share))), values - start
             small = np.exp(-abs(against))
-            losses, wrong = against.clip(0) + np.log1p(small), np.where(against > 0, 1, small) / (1 + small)
+            losses, wrong = against.clip(0) + np.log1p(small), np.exp(against.clip(max=0)) / (1 + small)
             gradient = slopes @ (mass * signs * wrong) + precision * moved
-            slopes *= np.sqrt(mass * small) / (1 + small)
+            # The curvature only steers, so the lighter trials are sampled for it.
+            bends = mass * small / (1 + small) ** 2
+            kept = np.flatnonzero(bends >= lots * (least := bends.sum() / CURVATURE_TRIALS))
+            slopes = slopes.take(kept, axis=1) * np.sqrt(bends[kept].clip(least))
             total = (mass * losses).sum(dtype=float) + precision @ moved**2 / 2
             return total, gradient, slopes @ slopes.T + np.diag(precision)
 

@@ -43,9 +43,9 @@ class StyleModel:
         """Whether there were labels enough for its ratios to be given as answers."""
         return self.calibration.works > 0 and self.population.works >= FEWEST_WORKS
 
-    def profile(self, texts: Streams) -> Features:
-        """Gives all that `compare` needs of some texts."""
-        return self.grams.profile(texts, self.grams.compared)
+    def profile(self, texts: Streams, languages: pa.Array | None = None) -> Features:
+        """Gives all that `compare` needs of some texts. It saves time to give their `languages`."""
+        return self.grams.profile(texts, self.grams.compared, languages)
 
     def ratios(self, questioned: Sides, known: Sides, products: F64, rivals: F64 | None = None) -> Ratios:
         """Weighs pairs of sides, given their plain products as `pairs_of` takes them.

@@ -46,9 +46,10 @@ class Outcomes:
             found = []
             for trials in (self.true, self.strangers):
                 ours, theirs = 2 * np.log2(trials[:2]) - np.array(key[:2])[:, None]
-                order = np.argsort(4 * ours**2 + theirs**2, kind="stable")
+                gaps, n = 4 * ours**2 + theirs**2, min(NEAR_TRIALS, -(-len(ours) // 3))
+                near = np.flatnonzero(gaps <= np.sort(gaps)[:n].max(initial=0))  # A stable sort is slow.
                 found.append(
-                    np.sort(trials[row, order[: min(NEAR_TRIALS, -(-len(order) // 3))]]).astype(float)
+                    np.sort(trials[row, near[np.argsort(gaps[near], kind="stable")[:n]]]).astype(float)
                 )
             self._standings[key] = Standing(*found)
         return self._standings[key]

@@ -54,14 +54,14 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
     random = np.random.default_rng([training.seed, fold])
 
     names, sums = training.writers((sample.fold != fold) | (fold == FOLDS), KNOWN_WRITERS)
-    sums = stack([sums, training.lent])
+    sums = stack([sums, training.lent]) if training.loan else sums
     known = space.sides(sums)
     names = np.append(names, np.full(len(known.weights) - len(names), -1))
     with_writers = pairs_of(sides, known, space.products(texts, sums))
     # A stranger who writes another language is no test.
     rivals = known.languages.T[sides.language] > 0
     whole, own = rivals & (length == len(STRETCH_WORDS))[:, None], writer[:, None] == names
-    spread = Spread.of(*(with_writers.at(*np.nonzero(whole & each)) for each in (~own, own)))
+    spread = Spread.of(with_writers, whole & ~own, whole & own)
     if fold == FOLDS:
         return Tried([], [], spread)
 
@@ -88,7 +88,7 @@ def calibrations(
     spread = Spread.mean([each.spread for each in tried if each.spread], len(blocks))
     anyone = [trials for each in tried for trials in each.anyone]
     on_subject = [trials for each in tried for trials in each.on_subject]
-    tried_writers = {writer for trials in anyone for writer in trials.writer.tolist()}
+    tried_writers = {writer for trials in anyone for writer in np.flatnonzero(np.bincount(trials.writer))}
     naming = max(TRUE_SHARE, 1 / (1 + NAMING_ODDS * len(tried_writers)))
 
     def fitted(name: str, n: int, parts: list[Trials], true_share: float) -> Calibration:

@@ -36,8 +36,8 @@ class Whitening:
     @classmethod
     def of(cls, centre: F32, axes: Quantised, deviations: np.ndarray) -> "Whitening":
         """Takes Dᵀ D, within the span of the axes, for C. `deviations` is the product D A."""
-        lengths = np.sqrt(axes.gram.diagonal()).clip(1e-20)
-        squares, turn = np.linalg.eigh(axes.gram / lengths / lengths[:, None])
+        lengths = np.sqrt((gram := axes.products(axes)).diagonal()).clip(1e-20)
+        squares, turn = np.linalg.eigh(gram / lengths / lengths[:, None])
         # A times this is orthonormal. An axis that the others already span is dropped.
         unit = turn * (squares > 1e-4) / np.sqrt(squares.clip(1e-4)) / lengths[:, None]
         variances, turn = np.linalg.eigh((along := deviations @ unit).T @ along)

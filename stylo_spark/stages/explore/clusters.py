@@ -91,33 +91,52 @@ def write_clusters(
     log.info(f"{found} among {plural(len(ids), 'text')} without an author")
 
 
-def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Broadcast[StyleModel]:
+@dataclass(frozen=True)
+class Stored:
+    """Stands for the broadcast of a model that the workers can read, and may hold already."""
+
+    fitted: Fitted
+
+    @property
+    def value(self) -> StyleModel:
+        """The model that has seen all the labels."""
+        return self.fitted.style(FOLDS)
+
+
+Sent = Broadcast[StyleModel] | Stored
+
+
+def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Sent:
     """The first that can serve: the labelled authors', the reference's, or one with works for writers."""
     engine, shared, settings = job.engine, modelled.catalog, job.settings
     fitted = shared.value.fitted
-    lent = job.reference and job.reference.model.restricted(
-        settings.markers.punctuation, job.lexicon.excluded
-    )
-    for model in (fitted.style(FOLDS), lent):
-        if model and model.is_tried and can_group(model, len(texts)):
-            suits = partial(_suits, shared, sent := engine.broadcast(model), model is lent)
-            if engine.map("try a model for groups", suits, [texts[:TRIED_TEXTS]])[0]:
-                return sent
+
+    def suits(model: Sent, abroad: bool) -> bool:
+        task = partial(_suits, shared, model, abroad, len(texts))
+        return engine.map("try a model for groups", task, [texts[:TRIED_TEXTS]])[0]
+
+    if suits(Stored(fitted), False):
+        return Stored(fitted)
+    if job.reference and can_group(job.reference.model, len(texts)):
+        lent = job.reference.model.restricted(settings.markers.punctuation, job.lexicon.excluded)
+        if suits(sent := engine.broadcast(lent), True):
+            return sent
     if len(fitted.folds) > 1:
         fitted = Fitted(files.join(job.run.scratch, "groups"), (FOLDS,))
         sample = draw_sample(engine, shared, corpus.digests, False, settings.models.passages)
         fit_style(engine, fitted, sample, modelled.needs.blocks, settings, job.lexicon.excluded)
-    return engine.broadcast(fitted.style(FOLDS))
+    return Stored(fitted)
 
 
-def _suits(shared: Broadcast[Catalog], model: Broadcast[StyleModel], abroad: bool, texts: Rows) -> bool:
-    return is_familiar(replace(model.value, abroad=abroad), shared.value.streams(texts))
+def _suits(shared: Broadcast[Catalog], sent: Sent, abroad: bool, n: int, tried: Rows) -> bool:
+    model = replace(sent.value, abroad=abroad)
+    return model.is_tried and can_group(model, n) and is_familiar(model, shared.value.streams(tried))
 
 
 def group_texts(
     engine: Engine,
     shared: Broadcast[Catalog],
-    model: Broadcast[StyleModel],
+    model: Sent,
     texts: Rows,
     links: Links,
     named: Rows,
@@ -155,16 +174,17 @@ def group_texts(
 
 
 def _profiles(
-    shared: Broadcast[Catalog], model: Broadcast[StyleModel], given: Broadcast[Round], task: Rows
+    shared: Broadcast[Catalog], model: Sent, given: Broadcast[Round], task: Rows
 ) -> Iterator[tuple[int, tuple[Rows, Features]]]:
     for numbers in shared.value.by_block(task):
-        features, item = model.value.profile(shared.value.streams(numbers)), given.value.item[numbers]
+        features = model.value.profile(shared.value.streams(numbers), shared.value.languages.take(numbers))
+        item = given.value.item[numbers]
         for rows in groups(given.value.block[item]):
             yield int(given.value.block[item[rows[0]]]), (item[rows], take(features, rows))
 
 
 def _group_block(
-    model: Broadcast[StyleModel],
+    model: Sent,
     given: Broadcast[Round],
     n: int,
     _block: int,

@@ -5,10 +5,12 @@ The sums stay in files of a few hundred each. No process need hold them all.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 
+from stylo_spark.cores import on_cores
 from stylo_spark.engines.engine import Broadcast, Engine
 from stylo_spark.kernels.compiled import F32, NOBODY, Rows
 from stylo_spark.kernels.sums import dense_rows
@@ -184,6 +186,5 @@ def _store(
     if (work := bucket - owned.first_work // owned.authors.size) >= 0:
         save_arrays(owned.works.url(work), pack(sums), durable=False)
         return
-    sides = {str(fold): fitted.style(fold).space.sides(sums) for fold in fitted.folds}
-    placed = {path: array for fold, each in sides.items() for path, array in flatten(each, fold).items()}
-    save_arrays(owned.authors.url(bucket), pack(sums) | placed)
+    placed = on_cores(lambda fold: flatten(fitted.style(fold).space.sides(sums), str(fold)), fitted.folds)
+    save_arrays(owned.authors.url(bucket), reduce(or_, placed, pack(sums)))

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stylo_spark.cores import on_cores
 from stylo_spark.engines.engine import Broadcast, Engine
 from stylo_spark.errors import InputError
 from stylo_spark.kernels.compiled import Rows
@@ -40,8 +41,8 @@ def _profile(shared: Broadcast[Catalog], task: Rows) -> np.ndarray:
         features = {TOKENS: fitted.vocabulary().count(streams)}
         if fitted.folds:
             features |= fitted.grams().profile(streams, [vectors_of(WORDS)])
-            vectors, spaces = features[vectors_of(WORDS)], (fitted.style(fold).space for fold in fitted.folds)
-            vectors.norms = np.column_stack([space.whitenings[WORDS].norms(vectors) for space in spaces])
+            vectors, models = features[vectors_of(WORDS)], on_cores(fitted.style, fitted.folds)
+            vectors.norms = np.column_stack([each.space.whitenings[WORDS].norms(vectors) for each in models])
         save_arrays(catalog.profile_url(shard), pack(features))
         moments.append(rate_moments(features[TOKENS][catalog.row[numbers[~catalog.repeat[numbers]]]]))
     return np.sum(moments, axis=0)

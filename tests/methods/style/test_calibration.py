@@ -85,9 +85,12 @@ def test_it_is_the_same_after_storing(fitted):
 
 def test_the_spread_of_strangers_is_not_swayed_by_a_few_true_pairs():
     scores = np.append(np.full(100, 18), np.random.default_rng(0).normal(2, 1, 4900))
-    nobody, spread = pairs_of(scores[:0], 100), Spread.of(pairs_of(scores, 100), pairs_of(scores[:0], 100))
+    row, nobody = pairs_of(scores, 100), np.zeros((len(scores), 1), bool)
+    column = Traits(*(each[..., None] for each in row.questioned))
+    table = row._replace(cosines=row.cosines[..., None], drifts=row.drifts[..., None], questioned=column)
+    spread = Spread.of(table, ~nobody, nobody)
     np.testing.assert_allclose([spread.medians[0], spread.deviations[0]], [0.1, NOISE], rtol=0.06)
-    assert Spread.of(nobody, nobody) is None and spread.deviations[1] > 0
+    assert Spread.of(table, nobody, nobody) is None and spread.deviations[1] > 0
 
 
 def test_few_works_draw_a_ratio_toward_1():
