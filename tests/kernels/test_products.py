@@ -119,4 +119,5 @@ def test_each_column_is_rounded_by_its_own_scale(columns):
     ]
     rounded = Quantised.of(matrix)
     assert rounded.values.nbytes == matrix.size
+    np.testing.assert_allclose(rounded.along(np.eye(50, dtype="f")), rounded.dense().T, rtol=1e-6)
     assert (abs(rounded.dense() - matrix) <= abs(matrix).max(axis=0) / 250).all()

@@ -28,14 +28,11 @@ class Quantised:
     @classmethod
     def of(cls, matrix: F32) -> "Quantised":
         """Rounds a matrix."""
-        scales = (
-            (np.maximum(matrix.max(axis=0, initial=0), -matrix.min(axis=0, initial=0)) / 127)
-            .clip(1e-20)
-            .astype(np.float32)
-        )
-        values = np.empty(matrix.shape, np.int8)
-        for start in range(0, len(matrix), kernels.BAND):  # so that the quotients stay in the cache
-            values[start : start + kernels.BAND] = np.rint(matrix[start : start + kernels.BAND] / scales)
+        bands, values = bands_of(matrix), np.empty(matrix.shape, np.int8)
+        peaks = np.max([abs(matrix[band]).max(axis=0) for band in bands], axis=0)
+        scales = (peaks / 127).clip(1e-20).astype(np.float32)
+        for band in bands:
+            values[band] = np.rint(matrix[band] / scales)
         return cls(values, scales)
 
     def times(self, texts: Tally, rows: Rows | None = None) -> F32:
@@ -45,6 +42,11 @@ class Quantised:
     def dense(self, rows: slice = slice(None)) -> F32:
         """Gives some rows of the matrix."""
         return self.values[rows] * self.scales
+
+    def along(self, matrix: F32) -> F32:
+        """Multiplies each column by each of a matrix that is not rounded."""
+        parts = (np.dot(self.values[band].astype(np.float32).T, matrix[band]) for band in bands_of(matrix))
+        return self.scales[:, None] * sum(parts)
 
     def products(self, other: "Quantised") -> F64:
         """Multiplies each column by each of another matrix, exactly."""
@@ -75,6 +77,11 @@ class Tiles:
     def times(self, texts: Tally, rows: Rows | None = None) -> F32:
         """Multiplies the rates of some texts, by default all, by the matrices."""
         return _project(texts, self._tiles, rows)[:, : len(self._scales)] * self._scales
+
+
+def bands_of(matrix: np.ndarray) -> list[slice]:
+    """Cuts a tall matrix's rows into runs that stay in the cache."""
+    return [slice(low, low + kernels.BAND) for low in range(0, len(matrix), kernels.BAND)]
 
 
 def times(rows: np.ndarray, matrix: np.ndarray) -> F32:

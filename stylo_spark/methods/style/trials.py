@@ -67,11 +67,13 @@ def trials_of(training: Training, space: Space, fold: int) -> Tried:
 
     # Each stretch meets those of one length, at which its own writer has some if that can be.
     other_work = (work[:, None] != work) & (sides.language[:, None] == sides.language)
-    lots = random.random((len(rows), length.max() + 1))[:, length]
-    partner = ((other_work & (writer[:, None] == writer)) + lots).argmax(axis=1)
+    lots = np.where(np.bincount(length) > 0, random.random((len(rows), length.max() + 1)), -1)
+    stretch, partner = np.nonzero(other_work & (writer[:, None] == writer))
+    lots[stretch, length[partner]] += 1
+    met = lots.argmax(axis=1)
     kinds = [_Known(np.arange(len(rows)), with_writers, names, rivals)]
-    for ours in groups(length[partner]):
-        theirs = np.flatnonzero(length == length[partner[ours[0]]])
+    for ours in groups(met):
+        theirs = np.flatnonzero(length == met[ours[0]])
         pairs = pairs_of(sides[ours], sides[theirs], space.products(take(texts, ours), take(texts, theirs)))
         kinds.append(_Known(ours, pairs, writer[theirs], other_work[ours][:, theirs]))
     lent = bool(training.loan)

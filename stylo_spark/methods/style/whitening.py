@@ -14,9 +14,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import F32, F64
-from stylo_spark.kernels.products import BAND
 from stylo_spark.kernels.sums import dense_rows, row_products
-from stylo_spark.methods.features.products import Quantised, Tiles, mixtures, project, project_mixtures, times
+from stylo_spark.methods.features.products import (
+    Quantised,
+    Tiles,
+    bands_of,
+    mixtures,
+    project,
+    project_mixtures,
+    times,
+)
 from stylo_spark.methods.features.tally import Rows, Tally
 
 RANK = 192  # Twice as many gain a third of a point.
@@ -50,12 +57,11 @@ class Whitening:
         return cls.of(centre, Quantised.of(np.zeros((len(centre), 1), np.float32)), np.zeros((1, 1)))
 
     def times(self, matrix: F32) -> F32:
-        """Multiplies P by a matrix (d, n). The axes are widened a band at a time, to stay in the cache."""
-        bands, found = [slice(low, low + BAND) for low in range(0, len(matrix), BAND)], np.empty_like(matrix)
-        values, mixing = self.axes.values, self.axes.scales[:, None] * self.mixing
-        along = mixing @ (mixing.T @ sum(values[band].astype("f").T @ matrix[band] for band in bands))
-        for band in bands:
-            np.subtract(matrix[band], values[band].astype("f") @ along, out=found[band])
+        """Multiplies P by a matrix (d, n)."""
+        along, found = self.mixing @ (self.mixing.T @ self.axes.along(matrix)), np.empty_like(matrix)
+        along *= self.axes.scales[:, None]
+        for band in bands_of(matrix):
+            np.subtract(matrix[band], self.axes.values[band].astype(np.float32) @ along, out=found[band])
         return found
 
     def variation(self) -> F32:
@@ -170,9 +176,9 @@ class Variation:
             squares, turn = np.linalg.eigh(image.T @ image)
             basis = (image @ (turn / np.sqrt(squares.clip(1e-20 + 1e-12 * squares[-1])))).astype(np.float32)
         shares, rest = shares_of(basis)
-        found = Quantised.of(mixtures(self._texts, shares, rows, onto=self._lent @ rest))
-        lent = self._lent.T @ found.values * found.scales if self._lent.size else found.scales[None][:0]
-        return found, deviations(Tiles([found]).times(self._texts, rows), lent)
+        # Unlike @, np.dot is quick when only one column is lent.
+        found = Quantised.of(mixtures(self._texts, shares, rows, onto=np.dot(self._lent, rest)))
+        return found, deviations(Tiles([found]).times(self._texts, rows), found.along(self._lent).T)
 
     def _scaled(self, parts: Parts) -> Parts:
         """Gives each part its factor. Its variance, the sum of all its squares, is Hutchinson's estimate."""
