@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import QUICK, figure, main, read_rows
+from measure import stylo
 
 import stylo_spark
 
@@ -36,7 +37,7 @@ def svm_accuracy(rows: list[dict[str, str]]) -> float:
 def attribution(name: str, data: Path, work: Path) -> None:
     corpus = data / f"modern/{name}.jsonl"
     rows, started = read_rows(corpus), time.perf_counter()
-    result = stylo_spark.run(corpus, work, **QUICK)
+    result = stylo_spark.run(corpus, work / "python", **QUICK)
     seconds, verdicts = time.perf_counter() - started, result.table("verdicts").to_pylist()
     by_id = {row["doc_id"]: row for row in verdicts}
     # A text that was rejected counts as wrong.
@@ -51,7 +52,11 @@ def attribution(name: str, data: Path, work: Path) -> None:
     if name != "blogs2000" and NO_SVM not in sys.argv:
         started, accuracy = time.perf_counter(), svm_accuracy(rows)
         figure(f"the linear SVM, in {(theirs := time.perf_counter() - started):.0f} s", 100 * accuracy)
-        figure("our time, as a share of its", seconds / theirs, ceiling=0.5 if "blogs" in name else None)
+        options = "--method", "whitened", "--set", "search.queries=questioned"
+        command = stylo("run", corpus, "--out", work / "command", *options).seconds
+        for door, ours in (("Python", seconds), ("the command", command)):
+            title = f"our {ours:.1f} s from {door}, as a share of its"
+            figure(title, ours / theirs, ceiling=0.5 if "blogs" in name else None)
 
 
 PARTS = {name: partial(attribution, name) for name in FLOORS}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stylo_spark.saved.verifier import Verification, Verifier
     from stylo_spark.store.results import Result
 
-__version__ = "0.6.0"
+__version__ = "0.6.1"
 __all__ = [
     "Attributor",
     "InputError",

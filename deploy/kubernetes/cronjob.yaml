@@ -68,7 +68,7 @@ spec:
           # An init container runs first, and the other only if it succeeds.
           initContainers:
             - name: run
-              image: &image registry.example.com/stylo-spark:0.6.0
+              image: &image registry.example.com/stylo-spark:0.6.1
               args:
                 - spark-submit
                 - --master=k8s://https://kubernetes.default.svc

@@ -92,7 +92,7 @@ def write_clusters(
 
 
 @dataclass(frozen=True)
-class Stored:
+class Unsent:
     """Stands for the broadcast of a model that the workers can read, and may hold already."""
 
     fitted: Fitted
@@ -103,7 +103,7 @@ class Stored:
         return self.fitted.style(FOLDS)
 
 
-Sent = Broadcast[StyleModel] | Stored
+Sent = Broadcast[StyleModel] | Unsent
 
 
 def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Sent:
@@ -115,8 +115,8 @@ def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Sent:
         task = partial(_suits, shared, model, abroad, len(texts))
         return engine.map("try a model for groups", task, [texts[:TRIED_TEXTS]])[0]
 
-    if suits(Stored(fitted), False):
-        return Stored(fitted)
+    if suits(Unsent(fitted), False):
+        return Unsent(fitted)
     if job.reference and can_group(job.reference.model, len(texts)):
         lent = job.reference.model.restricted(settings.markers.punctuation, job.lexicon.excluded)
         if suits(sent := engine.broadcast(lent), True):
@@ -125,7 +125,7 @@ def _model(job: Job, corpus: Corpus, modelled: Modelled, texts: Rows) -> Sent:
         fitted = Fitted(files.join(job.run.scratch, "groups"), (FOLDS,))
         sample = draw_sample(engine, shared, corpus.digests, False, settings.models.passages)
         fit_style(engine, fitted, sample, modelled.needs.blocks, settings, job.lexicon.excluded)
-    return Stored(fitted)
+    return Unsent(fitted)
 
 
 def _suits(shared: Broadcast[Catalog], sent: Sent, abroad: bool, n: int, tried: Rows) -> bool:
