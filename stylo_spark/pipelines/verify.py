@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice
+from multiprocessing import current_process
 
 from stylo_spark.configuration import changed_settings, read_settings
 from stylo_spark.corpus.cases import Case, listed_cases, named_cases, other_writers
@@ -78,9 +79,10 @@ def verify(
 def _verified(verifier: Verifier, cases: Iterator[Case]) -> list[Verification]:
     """Shares the cases among this machine's cores, if they are enough to pay for starting the workers."""
     waves, results = iter(partial(_wave, cases), []), list[Verification]()
-    if sum(map(_cost, first := next(waves, []))) < WORTH_WORKERS:
-        with stage("verify", len(first)) as advance:
-            for case in first:
+    # A daemon, such as a worker of the caller's own pool, may start no process.
+    if sum(map(_cost, first := next(waves, []))) < WORTH_WORKERS or current_process().daemon:
+        with stage("verify", None) as advance:
+            for case in chain(first, cases):
                 results.append(verifier.examine(case).verification)
                 advance(1)
         return results

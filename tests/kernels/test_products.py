@@ -8,6 +8,7 @@ from stylo_spark.kernels import products
 from stylo_spark.kernels.vectors import LANES_32, LANES_NARROW
 from stylo_spark.methods.features.products import (
     Quantised,
+    Tiles,
     all_products,
     given_products,
     mixtures,
@@ -110,6 +111,14 @@ def test_a_row_has_the_same_product_to_the_last_bit_whatever_comes_with_it(rando
     ):
         alone = np.vstack([product(texts[np.array([i])]) for i in range(13)])
         np.testing.assert_array_equal(product(texts), alone)
+
+
+@given(randoms, st.lists(st.sampled_from([0, 1, 100, LANES_NARROW, 200]), max_size=3))
+def test_matrices_side_by_side_multiply_as_each_does_alone(random, columns):
+    texts = texts_of(random, 5, 9)
+    parts = [Quantised.of(random.normal(size=(9, n)).astype(np.float32)) for n in (3, *columns)]
+    expected = texts.rates() @ np.hstack([part.dense() for part in parts])
+    np.testing.assert_allclose(Tiles(parts).times(texts), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("columns", [0, 4])

@@ -2,6 +2,7 @@
 
 import json
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -129,6 +130,10 @@ def test_cases_that_workers_share_have_the_same_answers_in_the_same_order(
         assert stylo_spark.verify(cases=cases, **given) == alone
     assert sum(message.startswith("verify:") for message in caplog.messages) == 3
     assert [each.case for each in alone] == list("0123456") and any(each.log10_lr for each in alone)
+
+    monkeypatch.setattr(pipeline, "current_process", lambda: SimpleNamespace(daemon=True))
+    monkeypatch.delattr(pipeline, "start_engine")
+    assert stylo_spark.verify(cases=cases, **given) == alone
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,7 @@ def test_with_no_variation_nothing_is_damped(case):
 @pytest.mark.parametrize("seed", range(3))
 def test_discriminants_approach_ridge_regression_on_the_labels(monkeypatch, seed, steps, error):
     monkeypatch.setattr(discriminant, "STEPS", steps)
+    monkeypatch.setattr(discriminant, "LANES_32", 1 + seed)  # The writers fill three tiles, two or one.
     random, writer, rows = np.random.default_rng(seed), np.arange(240) % 4, np.arange(40, 240)
     blocks, rates = zip(*(texts_by(random, writer) for _ in range(2)), strict=True)
     parts = [(Deviations(rows, writer[rows], np.ones(200)), 1)]
