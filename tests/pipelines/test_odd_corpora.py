@@ -50,6 +50,13 @@ def test_one_author_with_a_hundred_times_the_text(run):
     assert query("FROM verdicts WHERE best_author <> known_author") == []
 
 
+@pytest.mark.parametrize("folders", [["questioned"] * 2, ["Ames", "questioned"], ["Ames", "Bell"]])
+def test_a_long_search_is_timed_first_however_many_authors_there_are(run, monkeypatch, capsys, folders):
+    monkeypatch.setattr("stylo_spark.stages.explore.neighbours.WORTH_TIMING", 0)
+    run({f"{folders[n % 2]}/{n}.txt": prose(n % 2, n) for n in range(6)})
+    assert "methods: about " in capsys.readouterr().err
+
+
 def test_no_labels_still_give_neighbours(run):
     query = run({name.replace("/", "-"): text for name, text in library().items()})
     assert query("SELECT DISTINCT best_author, split_part(reason, ':', 1) FROM verdicts") == [

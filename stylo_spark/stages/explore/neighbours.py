@@ -184,9 +184,9 @@ def _pace(search: Search, team: Team) -> float:
     catalog, methods = search.modelled.catalog.value, list(map(search.method, team))
     targets = catalog.everything[catalog.shard == np.bincount(catalog.shard).argmax()][:TARGET_TEXTS]
     features, parts = catalog.features(targets, methods[0].families), [part for _, part in methods[0].parts]
-    rows = np.arange(min(TIMED_QUERIES, len(targets)))
-    queries = Stacked.of_queries([part.queries(take(features, rows), 0) for part in parts], targets[rows])
-    offered = Stacked.of_targets([part.targets(features, 0) for part in parts], targets)
+    rows, fold = np.arange(min(TIMED_QUERIES, len(targets))), int(catalog.fold[targets[0]])
+    queries = Stacked.of_queries([part.queries(take(features, rows), fold) for part in parts], targets[rows])
+    offered = Stacked.of_targets([part.targets(features, fold) for part in parts], targets)
     lists = _for_each(methods, Nearest.empty(len(rows), 1), rows)
     timed = partial(offer, lists, _mixtures(methods), queries, offered, targets)
     timed()  # compiles the kernel, and fills the lists as a long search would
