@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stylo_spark.kernels.compiled import I32, I64, U, compiled
+from stylo_spark.kernels.sums import cut_to
 
 
 def bags(items: I32, offsets: NDArray[np.integer], width: int, weights: I32 | None = None) -> csr_array:
@@ -22,7 +23,7 @@ def bags(items: I32, offsets: NDArray[np.integer], width: int, weights: I32 | No
     columns, counts = np.empty(room, np.int32), np.empty(room, np.int32)
     starts = np.zeros(len(offsets), np.int32 if room < 2**31 else np.int64)
     _fill(items, weights, offsets, np.zeros(width + 1, np.int32), starts, columns, counts)
-    return csr_array((counts[: starts[-1]], columns[: starts[-1]], starts), shape=(len(offsets) - 1, width))
+    return csr_array((*cut_to(starts[-1], counts, columns), starts), shape=(len(offsets) - 1, width))
 
 
 @compiled

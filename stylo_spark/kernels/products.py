@@ -44,7 +44,7 @@ def project(matrix: Sparse, rows: I64, tile: np.ndarray, out: F32) -> None:
     """
     reached = matrix[0][rows].astype(np.int64)
     for low in range(0, len(tile), BAND):
-        _gather(matrix, rows, reached, tile[low:], low, out)
+        _walk(matrix, rows, reached, tile[low:], low, out, None)
 
 
 @compiled
@@ -66,7 +66,7 @@ def cross(matrix: Sparse, others: Sparse, scales: F32, band: np.ndarray, out: F3
                 band[np.uint32(columns[k] - low), lane] = np.rint(np.float32(values[k]) * scale)
                 k += U(1)
             laid[lane] = k
-        _gather(matrix, rows, reached, band, low, out)
+        _walk(matrix, rows, reached, band, low, out, None)
         low += BAND
 
 
@@ -81,7 +81,7 @@ def scatter(matrix: Sparse, rows: I64, tile: F32, band: F32, first: int, out: F3
     """
     reached, lanes = matrix[0][rows].astype(np.int64), U(min(LANES_32, out.shape[1] - first))
     for low in range(0, len(out), BAND):
-        _scatter(matrix, rows, reached, band, low, tile)
+        _walk(matrix, rows, reached, band, low, tile, True)
         for column in range(U(min(BAND, len(out) - low))):
             for lane in range(lanes):
                 out[U(low) + column, U(first) + lane] += band[column, lane]
@@ -96,33 +96,31 @@ def round_trip(matrix: Sparse, rows: I64, width: int, tile: F32, band: F32, out:
     """
     reached = matrix[0][rows].astype(np.int64)
     for low in range(0, width, BAND):
-        _scatter(matrix, rows, reached.copy(), band, low, tile)
-        _gather(matrix, rows, reached, band, low, out)
+        _walk(matrix, rows, reached.copy(), band, low, tile, True)
+        _walk(matrix, rows, reached, band, low, out, None)
 
 
 @compiled
-def _scatter(matrix: Sparse, rows: I64, reached: I64, band: F32, low: int, tile: F32) -> None:
-    """Fills one band, whose first row stands for column `low`."""
-    starts, columns, values = matrix
-    band[:] = 0
-    sums = band.ctypes.data - U(low * band.strides[0])
-    for i, row in enumerate(rows):
-        _fetch_ahead(matrix, reached, i)
-        addresses = sums, columns.ctypes.data, values.ctypes.data, tile[i].ctypes.data
-        sample, stop = values.dtype.type(0), starts[row + 1]
-        reached[i] = scatter_band(band[0, 0], sample, addresses, reached[i], stop, low + BAND)
+def _walk(
+    matrix: Sparse, rows: I64, reached: I64, band: np.ndarray, low: int, lanes: F32, fill: bool | None
+) -> None:
+    """Passes the rows over one band, whose first row stands for column `low`.
 
-
-@compiled
-def _gather(matrix: Sparse, rows: I64, reached: I64, band: np.ndarray, low: int, out: F32) -> None:
-    """Passes the rows over one band, whose first row stands for column `low`."""
+    Each row's `lanes` gain its product with the band or, with `fill`, they make the band. Otherwise `fill` is
+    None, for which numba drops the branch that a narrow band could not compile.
+    """
     starts, columns, values = matrix
+    if fill is not None:
+        band[:] = 0
     tile = band.ctypes.data - U(low * band.strides[0])
     for i, row in enumerate(rows):
         _fetch_ahead(matrix, reached, i)
-        addresses = tile, columns.ctypes.data, values.ctypes.data, out[i].ctypes.data
+        addresses = tile, columns.ctypes.data, values.ctypes.data, lanes[i].ctypes.data
         sample, stop = values.dtype.type(0), starts[row + 1]
-        reached[i] = gather_band(band[0, 0], sample, addresses, reached[i], stop, low + BAND)
+        if fill is None:
+            reached[i] = gather_band(band[0, 0], sample, addresses, reached[i], stop, low + BAND)
+        else:
+            reached[i] = scatter_band(band[0, 0], sample, addresses, reached[i], stop, low + BAND)
 
 
 @compiled

@@ -43,6 +43,7 @@ class Whitening:
     @classmethod
     def of(cls, centre: F32, axes: Quantised, deviations: np.ndarray) -> "Whitening":
         """Takes Dᵀ D, within the span of the axes, for C. `deviations` is the product D A."""
+        # Not `axes.gram`: up to Python 3.11, the folds' threads would queue for a cached property.
         lengths = np.sqrt((gram := axes.products(axes)).diagonal()).clip(1e-20)
         squares, turn = np.linalg.eigh(gram / lengths / lengths[:, None])
         # A times this is orthonormal. An axis that the others already span is dropped.
@@ -178,6 +179,7 @@ class Variation:
         shares, rest = shares_of(basis)
         # Unlike @, np.dot is quick when only one column is lent.
         found = Quantised.of(mixtures(self._texts, shares, rows, onto=np.dot(self._lent, rest)))
+        # `found.times` would keep its tiles, a second copy of the axes, to the end of the fit.
         return found, deviations(Tiles([found]).times(self._texts, rows), found.along(self._lent).T)
 
     def _scaled(self, parts: Parts) -> Parts:
